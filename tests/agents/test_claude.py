@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from matins.agents import claude_folders
+from matins.agents.claude.folders import is_trusted
 from matins.agents.contract import Tokens
 from matins.errors import Failure
 from tests.rig.agents import KEY, read, save, shell, write
@@ -103,9 +103,7 @@ def test_trust_reaches_as_far_as_claude_codes_own(claude, tmp_path):
     folders = {name: tmp_path / name for name in ("work", "work/sub", "tree", "copy")}
 
     def trusted():
-        return [
-            name for name, path in folders.items() if claude_folders.is_trusted(str(path), claude.setup.env)
-        ]
+        return [name for name, path in folders.items() if is_trusted(str(path), claude.setup.env)]
 
     trust(claude, claude.cwd)
     assert trusted() == ["work", "work/sub", "tree"]

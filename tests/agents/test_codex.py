@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from matins.agents import codex as module
+from matins.agents.codex import login
 from matins.agents.contract import Tokens
 from matins.errors import Failure
 from tests.rig.agents import mcp, save, shell, write
@@ -173,11 +173,11 @@ def test_a_plan_limit_gives_its_reset(codex):
 
 def test_login_is_known_without_a_model_call(codex):
     program, env = codex.setup.program, codex.setup.env
-    assert module.login(program, env, None)[0] is True
-    assert module.login(program, env | {"OPENAI_API_KEY": ""}, None) == (
+    assert login.check(program, env, None)[0] is True
+    assert login.check(program, env | {"OPENAI_API_KEY": ""}, None) == (
         False,
         "give the job --env OPENAI_API_KEY",
     )
     path = codex.home / ".codex/config.toml"
     path.write_text(path.read_text().replace('env_key = "OPENAI_API_KEY"', "requires_openai_auth = true"))
-    assert module.login(program, env | {"OPENAI_API_KEY": ""}, None)[0] is False
+    assert login.check(program, env | {"OPENAI_API_KEY": ""}, None)[0] is False

@@ -7,6 +7,7 @@ import re
 
 import pytest
 
+from matins import agents
 from matins.agents.contract import Event, Fault, Tokens
 from tests.rig.agents import AGENTS, read, save, shell, write
 from tests.rig.drive import Driver
@@ -44,13 +45,13 @@ def mutated(line, words, chance):
     return record
 
 
-def words_of(module, lines):
+def words_of(agent, lines):
     words = {}
     for holder, key in (place for line in lines for place in places(json.loads(line))):
         if isinstance(holder[key], str) and holder[key] not in words.setdefault(key, ["new"]):
             words[key].append(holder[key])
     # The reader's own words lead into branches that these runs did not reach.
-    with open(module.__file__, encoding="utf-8") as source:
+    with open(agents.stream(agent).__file__, encoding="utf-8") as source:
         known = sorted(set(re.findall(r'"([a-z_.-]+)"', source.read())))
     return words | {key: words.get(key, []) * 5 + known for key in ("type", "subtype")}
 
@@ -82,7 +83,7 @@ def test_no_mutation_of_a_real_stream_raises(agent, tmp_path):
 
     paths = driver.home.glob(SIDE_FILES[agent]) if agent in SIDE_FILES else ()
     files = {path: path.read_bytes().splitlines() for path in paths}
-    words = words_of(driver.module, [*runs[0].lines, *runs[1].lines, *sum(files.values(), [])])
+    words = words_of(agent, [*runs[0].lines, *runs[1].lines, *sum(files.values(), [])])
     for seed in range(ROUNDS):
         chance = random.Random(seed)
         run = runs[seed % 4 == 0]

@@ -7,7 +7,7 @@ import tomllib
 import pytest
 
 from matins import setup
-from matins.setup import jsonc
+from matins.agents import jsonc
 from tests.rig.agents import AGENTS, KEY, save
 
 FILES = {

@@ -1,52 +1,86 @@
-"""One module per agent: its command line, and its stream turned into common events."""
+"""One folder per agent, each with the same modules. A module is loaded when it is first asked for."""
 
+from collections.abc import Iterator, Mapping
 from importlib import import_module
+from typing import TYPE_CHECKING, Any, cast
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from matins.agents.contract import Agent
+    from matins.agents.contract import Access, Command, Login, Registration, Sessions, Stream
+    from matins.agents.fact_sheet import Facts
 
-# Pi talks to many providers.
-_PROVIDERS = (
-    "AI_GATEWAY ANTHROPIC ANT_LING AZURE_OPENAI BASETEN CEREBRAS CLOUDFLARE DEEPSEEK FIREWORKS GEMINI "
-    "GOOGLE_CLOUD GROQ KIMI META MINIMAX MINIMAX_CN MISTRAL MOONSHOT NVIDIA OPENAI OPENCODE OPENROUTER "
-    "QWEN_TOKEN_PLAN QWEN_TOKEN_PLAN_CN QWEN_TOKEN_PLAN_INDIVIDUAL QWEN_TOKEN_PLAN_INDIVIDUAL_CN "
-    "QWEN_TOKEN_PLAN_TEAM QWEN_TOKEN_PLAN_TEAM_CN RADIUS TOGETHER TYPESAFE XAI XIAOMI XIAOMI_TOKEN_PLAN_AMS "
-    "XIAOMI_TOKEN_PLAN_CN XIAOMI_TOKEN_PLAN_SGP ZAI ZAI_CODING_CN"
-)
-_PROVIDER_KEYS = (*(f"{name}_API_KEY" for name in _PROVIDERS.split()), "AWS_BEARER_TOKEN_BEDROCK")
-
-# Each agent by the name of its module and its program, with the variables that may hold its API key.
-KEYS: dict[str, tuple[str, ...]] = {
-    "pi": (
-        *_PROVIDER_KEYS,
-        "ANTHROPIC_AUTH_TOKEN",
-        "ANTHROPIC_OAUTH_TOKEN",
-        "COPILOT_GITHUB_TOKEN",
-        "HF_TOKEN",
-    ),
-    "claude": ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"),
-    "codex": ("OPENAI_API_KEY", "CODEX_API_KEY"),
-    "gemini": ("GEMINI_API_KEY", "GOOGLE_API_KEY"),
-    "copilot": ("COPILOT_GITHUB_TOKEN", "GH_TOKEN", "GITHUB_TOKEN", "COPILOT_PROVIDER_API_KEY"),
-    "opencode": (*_PROVIDER_KEYS, "GOOGLE_GENERATIVE_AI_API_KEY"),
-    "shell": (),
-}
-
-# Variables that tell an agent where its settings, logins and sessions are.
-FOLDER_VARIABLES = (
-    "PI_CODING_AGENT_DIR",
-    "PI_CODING_AGENT_SESSION_DIR",
-    "CLAUDE_CONFIG_DIR",
-    "CODEX_HOME",
-    "GEMINI_CLI_HOME",
-    "GEMINI_CLI_TRUSTED_FOLDERS_PATH",
-    "COPILOT_HOME",
-    "OPENCODE_CONFIG",
-    "OPENCODE_CONFIG_DIR",
-)
+# Each is the name of a folder here, and of the agent's program.
+NAMES = ("pi", "claude", "codex", "gemini", "copilot", "opencode", "shell")
 
 
-def load(name: str) -> "Agent":
-    module: Agent = import_module(f"matins.agents.{name}")
-    return module
+def facts(name: str) -> "Facts":
+    return cast("Facts", import_module(f"matins.agents.{name}").FACTS)
+
+
+def access(name: str) -> "Access":
+    return cast("Access", _module(name, "access"))
+
+
+def command(name: str) -> "Command":
+    return cast("Command", _module(name, "command"))
+
+
+def login(name: str) -> "Login":
+    return cast("Login", _module(name, "login"))
+
+
+def registration(name: str) -> "Registration":
+    return cast("Registration", _module(name, "registration"))
+
+
+def sessions(name: str) -> "Sessions":
+    return cast("Sessions", _module(name, "sessions"))
+
+
+def stream(name: str) -> "Stream":
+    return cast("Stream", _module(name, "stream"))
+
+
+def _module(name: str, part: str) -> object:
+    return import_module("matins.agents.shell" if name == "shell" else f"matins.agents.{name}.{part}")
+
+
+def folder_variables() -> tuple[str, ...]:
+    """Those of all agents."""
+    return tuple(variable for name in NAMES if name != "shell" for variable in facts(name).folder_variables)
+
+
+class Agent:
+    """The parts of an agent that a run uses, loaded together."""
+
+    def __init__(self, name: str) -> None:
+        self.start, self.reopen = command(name).start, command(name).reopen
+        self.view, self.refuse, self.login = stream(name).view, access(name).refuse, login(name).check
+        self.REPORTS_COST, self.CAN_FORK = facts(name).reports_cost, facts(name).can_fork
+
+
+load = Agent
+
+
+class _Keys(Mapping[str, tuple[str, ...]]):
+    def __getitem__(self, name: str) -> tuple[str, ...]:
+        if name not in NAMES:
+            raise KeyError(name)
+        return facts(name).keys
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(NAMES)
+
+    def __len__(self) -> int:
+        return len(NAMES)
+
+
+KEYS = _Keys()
+
+if TYPE_CHECKING:
+    FOLDER_VARIABLES: tuple[str, ...]
+else:
+
+    def __getattr__(name: str) -> Any:
+        if name == "FOLDER_VARIABLES":
+            return folder_variables()
+        raise AttributeError(name)

@@ -1,6 +1,6 @@
-"""What every agent module is given, and what it must give back."""
+"""What each module of an agent is given, and what it must give back."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any, Literal, NamedTuple, Protocol
 
 Record = dict[str, Any]
@@ -151,26 +151,87 @@ class Event(NamedTuple):
     failed: bool = False
 
 
-class Agent(Protocol):
-    """An agent module."""
+Found = tuple[str, str | None]
+"""A session's id and file."""
 
-    REPORTS_COST: bool
-    """Whether the stream gives dollars."""
-    REPORTS_LIVE_USAGE: bool
-    """Whether tokens are reported before the agent ends."""
-    CAN_FORK: bool
+Presence = Literal["closed", "idle", "busy", "unreachable"]
 
+Caller = tuple[str | None, str | None]
+"""The session and the model behind a tool call."""
+
+
+class Offer(NamedTuple):
+    """What `matins setup` has for an agent. Each takes the MCP server or the extension."""
+
+    server: list[str]
+    """The command that starts the MCP server."""
+    own_variables: Sequence[str]
+    job_variables: Sequence[str]
+    install_extension: Callable[[], str]
+    """Copies the extension into the state folder, and returns its path."""
+    commands: Collection[str]
+    tools: Collection[str]
+
+
+class Done(NamedTuple):
+    changed: bool
+    file: str
+    """The agent's settings file that holds the registration."""
+    notes: tuple[str, ...] = ()
+
+
+# One protocol for each module of an agent's folder.
+
+
+class Access(Protocol):
     def refuse(self, access: str, allow: Sequence[str]) -> str | None:
         """Why this agent cannot enforce that access, or None if it can."""
 
+
+class Command(Protocol):
     def start(self, request: Request) -> Launch:
         """Raises `Failure` if the start cannot work, as when the session to resume is gone."""
-
-    def view(self, record: Record) -> Sequence[Event]:
-        """One stored record as events, without regard to those before it. Never raises."""
 
     def reopen(self, program: str, session: str, session_file: str | None) -> list[str]:
         """The command that opens a session in the agent's own interface."""
 
-    def login(self, program: str, env: Mapping[str, str], model: str | None) -> tuple[bool | None, str]:
+
+class Login(Protocol):
+    def provider(self, args: Sequence[str], model: str | None, env: Mapping[str, str]) -> str:
+        """Who would be paid, or "" if unknown. It is part of the account's name, by which holds are stored."""
+
+    def check(self, program: str, env: Mapping[str, str], model: str | None) -> tuple[bool | None, str]:
         """Is it logged in under `env` (None: cannot tell without a model call), and how to log in."""
+
+
+class Registration(Protocol):
+    def register(self, offer: Offer) -> Done: ...
+
+    def remove(self) -> Done: ...
+
+    def variables(self, own: Sequence[str], of_jobs: Sequence[str]) -> list[str]:
+        """The variables that the agent hands the MCP server only if its entry asks for them."""
+
+
+class Sessions(Protocol):
+    def by_id(self, session: str, cwd: str, env: Mapping[str, str]) -> Found | None: ...
+
+    def newest_first(self, cwd: str, env: Mapping[str, str]) -> Iterator[Found]:
+        """The sessions of one folder, given by its real path."""
+
+    def presence(self, session: str, session_file: str | None, env: Mapping[str, str]) -> Presence: ...
+
+    def send(self, session: str, text: str, env: Mapping[str, str]) -> bool:
+        """To an idle session. False if nothing was sent; raises `Failure` if it was sent and not taken up."""
+
+    def caller(self, meta: Mapping[str, Any], env: Mapping[str, str], *, with_model: bool) -> Caller:
+        """From an MCP call's metadata and the server's environment. Finding the model may take seconds."""
+
+
+class Stream(Protocol):
+    def view(self, record: Record) -> Sequence[Event]:
+        """One stored record as events, without regard to those before it. Never raises."""
+
+
+Parts = tuple[Access, Command, Login, Registration, Sessions, Stream]
+"""Each agent's `__init__.py` assigns its modules to this, so that mypy checks them."""

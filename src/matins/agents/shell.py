@@ -3,12 +3,11 @@
 from collections.abc import Mapping, Sequence
 
 from matins.agents import text
-from matins.agents.contract import Event, Launch, Record, Request
+from matins.agents.contract import Event, Launch, Presence, Record, Request
+from matins.agents.fact_sheet import Facts
 from matins.errors import BadInput
 
-REPORTS_COST = False
-REPORTS_LIVE_USAGE = False
-CAN_FORK = False
+FACTS = Facts()
 
 
 class _Script(Launch):
@@ -39,5 +38,9 @@ def reopen(program: str, session: str, session_file: str | None) -> list[str]:
     raise BadInput("a shell job has no session")
 
 
-def login(program: str, env: Mapping[str, str], model: str | None) -> tuple[bool | None, str]:
+def check(program: str, env: Mapping[str, str], model: str | None) -> tuple[bool | None, str]:
     return True, ""
+
+
+def presence(session: str, session_file: str | None, env: Mapping[str, str]) -> Presence:
+    return "closed"

@@ -119,6 +119,11 @@ def as_text(value: Any) -> str:
     return value if isinstance(value, str) else ""
 
 
+def as_name(value: Any) -> str | None:
+    """Only what could be the id of a session or a model."""
+    return value if re.fullmatch(r"\w[\w.:/@\[\]-]{0,199}", as_text(value)) else None
+
+
 def as_number(value: Any) -> float:
     """A finite amount that the store can hold, and never a negative one."""
     return value if type(value) in (int, float) and 0 < value < 1e15 else 0

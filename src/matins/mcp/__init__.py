@@ -3,17 +3,11 @@
 import sys
 from typing import Any
 
+from matins import agents
 from matins.tools.definitions import DEFINITIONS, READ_ONLY
 
 # By the name that each gives in the handshake. Variables cannot tell: one agent may start another.
-CLIENTS = {
-    "pi": "pi",
-    "claude-code": "claude",
-    "codex-mcp-client": "codex",
-    "gemini-cli-mcp-client": "gemini",
-    "copilot-cli": "copilot",
-    "opencode": "opencode",
-}
+CLIENTS = {agents.facts(name).mcp_client: name for name in agents.NAMES if name != "shell"}
 # Claude Code and Codex show a model little but this, until it searches for the tools.
 INSTRUCTIONS = (
     "matins runs prompts on a schedule, also after this session has ended. Use its schedule_* tools when the"

@@ -4,14 +4,11 @@ import os
 from collections.abc import Callable, Mapping
 from typing import Literal, NamedTuple
 
-from matins import clock
+from matins import agents, clock
 from matins.errors import BadInput, quote
 from matins.jobs.record import Job, Spec
 from matins.sessions import lock
 from matins.store import Store
-
-REACHABLE = ("pi", "claude", "codex")
-"""The agents whose open sessions can be sent a message."""
 
 _SOON = 5 * clock.SECOND
 _LATER = 30 * clock.SECOND
@@ -26,17 +23,16 @@ def resolve(
     agent: str, session: str, cwd: str, env: Mapping[str, str], store: Store
 ) -> tuple[str, str | None]:
     """The id and file of a session given as an id or as "last", which is never a job's own."""
-    from matins.sessions import find
     from matins.store import sessions
 
     if agent == "shell":
         raise BadInput("a shell job has no session; name an agent with --agent")
     if session != "last":
-        if found := find.by_id(agent, session, cwd, env):
+        if found := agents.sessions(agent).by_id(session, cwd, env):
             return found
         raise BadInput(f'{agent} has no session {quote(session)}; give its whole id, or "last"')
     made_by_jobs = sessions.made_by_jobs(store, agent)
-    for found in find.newest_first(agent, cwd, env):
+    for found in agents.sessions(agent).newest_first(os.path.realpath(cwd), env):
         if found[0] not in made_by_jobs:
             return found
     raise BadInput(f"{agent} has no session in {quote(cwd)}; give that session's folder as --cwd, or its id")
@@ -44,7 +40,7 @@ def resolve(
 
 def refuse(agent: str, spec: Spec, access: str | None) -> str | None:
     """Why the job could never be delivered, if so. `access` is the one in force."""
-    if spec.deliver == "live" and agent not in REACHABLE:
+    if spec.deliver == "live" and not agents.facts(agent).takes_messages:
         return f'an open {agent} session cannot be sent a message; deliver to "origin" or "new" instead'
     if spec.deliver not in ("origin", "live"):
         return None
@@ -57,16 +53,15 @@ def wait_until(store: Store, job: Job, agent: str, now: int) -> int | None:
     """When to look again at a queued run for an origin session, or None to start its runner now."""
     from matins.jobs import setup
     from matins.run import environment
-    from matins.sessions import presence
 
     session, is_live = job.spec.session or "", job.spec.deliver == "live"
-    if agent == "pi" and is_live:
+    if is_live and agents.facts(agent).has_extension:
         return clock.NEVER
     if lock.holder(store.home, agent, session):
         return now + _SOON
     profile = setup.resolve(job.spec, setup.defaults(store))
     env = {**os.environ, **environment.captured(job), **profile.env}
-    state = presence.of(agent, session, job.session_file, env)
+    state = agents.sessions(agent).presence(session, job.session_file, env)
     if state == "closed":
         return now + _LATER if is_live else None
     if state == "idle":
@@ -107,21 +102,23 @@ def enter(
 def _way_in(
     job: Job, agent: str, session: str, file: str | None, text: str, env: Mapping[str, str]
 ) -> Literal["resume", "fork", "delivered", "wait"]:
-    from matins.sessions import claude, codex, presence, processes
+    from matins.sessions import processes
 
-    state = presence.of(agent, session, file, env)
+    state = agents.sessions(agent).presence(session, file, env)
     if session != job.spec.session:
         return "resume" if state == "closed" else "wait"
     if state == "idle":
-        send = claude.send if agent == "claude" else codex.send
-        return "delivered" if send(session, text, env) else "wait"
+        return "delivered" if agents.sessions(agent).send(session, text, env) else "wait"
     if state != "closed" or job.spec.deliver == "live":
         return "wait"
-    if agent in presence.MARKED:
+    facts = agents.facts(agent)
+    if facts.marks_open_sessions:
         return "resume"
     # Where the extension is in use, a Pi without it is another project's helper, unless it is in this folder.
-    has_extension = job.role != "job" or job.created_by == "pi"
-    ages = processes.ages(agent, env, job.spec.cwd if has_extension else None)
-    if agent == "pi" and any(age < processes.PI_STARTING for age in ages):
+    extension_in_use = job.role != "job" or (
+        job.created_by in agents.NAMES and agents.facts(job.created_by).has_extension
+    )
+    ages = processes.ages(agent, env, job.spec.cwd if extension_in_use else None)
+    if facts.has_extension and any(age < processes.STARTING_SECONDS for age in ages):
         return "wait"
     return "fork" if ages else "resume"

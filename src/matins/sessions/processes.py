@@ -10,8 +10,8 @@ import psutil
 
 from matins.agents import text
 
-PI_STARTING = 15
-"""Seconds in which a new Pi may yet load the extension and take its session's lock."""
+STARTING_SECONDS = 15
+"""How long a new process may yet load the extension and take its session's lock."""
 
 
 def ages(agent: str, env: Mapping[str, str], folder: str | None) -> list[float]:

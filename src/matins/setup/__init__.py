@@ -1,30 +1,37 @@
 """Registration of the tools with each agent."""
 
-from typing import NamedTuple
+import os
+import sys
 
 from matins import agents
+from matins.agents.contract import Done as Done
+from matins.agents.contract import Offer
 
-AGENTS = tuple(name for name in agents.KEYS if name != "shell")
-
-
-class Done(NamedTuple):
-    changed: bool
-    file: str
-    """The agent's settings file that holds the registration."""
-    notes: tuple[str, ...] = ()
+AGENTS = tuple(name for name in agents.NAMES if name != "shell")
 
 
 def register(agent: str, home: str) -> Done:
     from matins.jobs import rules
-    from matins.setup import extension, servers
 
     rules.outside_run("change an agent's settings")
-    return extension.register(home) if agent == "pi" else servers.register(agent, home)
+    return agents.registration(agent).register(_offer(home))
 
 
 def remove(agent: str) -> Done:
     from matins.jobs import rules
-    from matins.setup import extension, servers
 
     rules.outside_run("change an agent's settings")
-    return extension.remove() if agent == "pi" else servers.remove(agent)
+    return agents.registration(agent).remove()
+
+
+def _offer(home: str) -> Offer:
+    from matins import pi, tools
+    from matins.setup import variables
+    from matins.timers.entry import lasting
+
+    # -P keeps the agent's folder, which may be anyone's project, off sys.path.
+    server = [lasting(sys.executable), "-P", "-m", "matins", "mcp"]
+    if os.environ.get("MATINS_HOME"):
+        server += ["--default-home", home]
+    names = [tool["name"] for tool in tools.DEFINITIONS]
+    return Offer(server, variables.OWN, variables.OF_JOBS, lambda: pi.install(home), pi.COMMANDS, names)

@@ -1,0 +1,22 @@
+"""Codex (as seen in 0.177.4), through `codex exec`."""
+
+from typing import TYPE_CHECKING
+
+from matins.agents.fact_sheet import Facts
+
+FACTS = Facts(
+    keys=("OPENAI_API_KEY", "CODEX_API_KEY"),
+    addresses=("OPENAI_BASE_URL",),
+    folder_variables=("CODEX_HOME",),
+    can_fork=True,
+    marks_open_sessions=True,
+    takes_messages=True,
+    mcp_client="codex-mcp-client",
+    mcp_needs_quick_handshake=True,
+)
+
+if TYPE_CHECKING:
+    from matins.agents.codex import access, command, login, registration, sessions, stream
+    from matins.agents.contract import Parts
+
+    _CHECKED: Parts = (access, command, login, registration, sessions, stream)

@@ -1,0 +1,133 @@
+"""Copilot's stream, read into a report and shown as events."""
+
+import os
+import re
+from collections.abc import Sequence
+
+from matins.agents import text
+from matins.agents.contract import (
+    Event,
+    Fault,
+    Launch,
+    Record,
+    Request,
+    Tokens,
+)
+from matins.agents.copilot import access
+from matins.agents.tail import Tail
+from matins.agents.text import as_count, as_record, as_text
+
+# Parts of what a later record says whole, and signals with no content.
+_PASSING = (
+    "assistant.message_start",
+    "assistant.reasoning",
+    "assistant.reasoning_delta",
+    "assistant.tool_call_delta",
+    "session.background_tasks_changed",
+    "tool.execution_partial_result",
+    "tool.shell_output",
+    "user.message",
+)
+_PASSING_LINES = tuple(b'{"type":"%s"' % kind.encode() for kind in _PASSING)
+
+
+class Stream(Launch):
+    def __init__(self, request: Request, events: Tail) -> None:
+        super().__init__()
+        self.events = events
+        self.calls: dict[str, str] = {}
+        self.report.provider = None if request.env.get("COPILOT_PROVIDER_BASE_URL") else "github-copilot"
+
+    def skip(self, line: bytes) -> bool:
+        return line.startswith(_PASSING_LINES)
+
+    def feed(self, record: Record) -> Sequence[Record]:
+        report, kind, data = self.report, record.get("type"), as_record(record.get("data"))
+        is_main = not record.get("agentId")
+        if kind in _PASSING:
+            return ()
+        if kind == "assistant.message_delta":
+            if is_main:
+                report.extend_draft(as_text(data.get("deltaContent")))
+            return ()
+        if kind == "assistant.message" and is_main:
+            report.answered, report.draft, report.fault = True, "", None
+            report.answer = as_text(data.get("content")) or None
+        elif kind == "model.call_start" and is_main:
+            report.model, report.draft = as_text(data.get("model")) or report.model, ""
+        elif kind == "tool.execution_start":
+            self.calls[as_text(data.get("toolCallId"))] = as_text(data.get("toolName"))
+        elif kind == "tool.execution_complete":
+            tool = self.calls.pop(as_text(data.get("toolCallId")), "")
+            record = record | {"data": data | {"toolName": tool}}
+            if _was_refused(record["data"]):
+                report.deny(tool)
+        elif kind == "session.error" and is_main:
+            report.fault = _fault(data)
+        elif kind == "abort" and is_main:
+            report.fault = report.fault or Fault("Copilot stopped before it had finished")
+        elif kind == "result":
+            report.closed = True
+            if record.get("exitCode") and not report.fault:
+                report.fault = Fault(f"Copilot ended with status {as_count(record['exitCode'])}")
+        report.tools_open = len(self.calls)
+        self._count()
+        return (record,)
+
+    def _count(self) -> None:
+        # --usage-output-file has the whole session's totals, and is not written when the run is killed.
+        for record in self.events.records(b'"session.usage_record"'):
+            if record.get("type") == "session.usage_record":
+                usage = as_record(as_record(record.get("data")).get("usage"))
+                names = ("input", "output", "cacheRead", "cacheWrite")
+                sent, output, read, written = (as_count(usage.get(f"{name}Tokens")) for name in names)
+                tokens = Tokens(max(0, sent - read - written), output, read, written)
+                if any(tokens):
+                    self.report.tokens = tokens.plus(self.report.tokens or Tokens())
+
+    def feed_error(self, line: str) -> None:
+        if line.startswith("Error: No authentication information found"):
+            self.report.fault = Fault("Copilot is not logged in: run copilot login", kind="auth")
+
+    def finish(self, exit_code: int | None) -> Sequence[Record]:
+        self._count()
+        if not os.path.isfile(self.events.path):
+            self.report.session_id = None
+        return [{"type": "unfinished", "data": {"content": self.report.draft}}] if self.report.draft else ()
+
+
+def _fault(data: Record) -> Fault:
+    fault = Fault(as_text(data.get("message")) or "Copilot failed", as_count(data.get("statusCode")) or None)
+    if data.get("errorType") == "authentication":
+        return fault._replace(kind="auth")
+    return fault._replace(kind="quota") if data.get("errorType") in ("quota", "rate_limit") else fault
+
+
+def _was_refused(data: Record) -> bool:
+    error = as_record(data.get("error"))
+    withheld = re.match(r"Tool '\S+' does not exist", as_text(error.get("message")))
+    return error.get("code") == "denied" or bool(withheld and data.get("toolName") in access.BUILT_IN)
+
+
+def view(record: Record) -> Sequence[Event]:
+    kind, data = record.get("type"), as_record(record.get("data"))
+    tool = as_text(data.get("toolName"))
+    # What a subagent says comes back as the result of the call that started it.
+    if kind in ("assistant.message", "unfinished") and not record.get("agentId"):
+        events = (
+            Event("thought", as_text(data.get("reasoningText"))),
+            Event("said", as_text(data.get("content"))),
+        )
+        return [event for event in events if event.text]
+    if kind == "tool.execution_start":
+        return [Event("call", text.one_line(data.get("arguments")), tool)]
+    if kind == "tool.execution_complete":
+        if error := as_text(as_record(data.get("error")).get("message")):
+            return [Event("denied" if _was_refused(data) else "result", error, tool, True)]
+        failed = not data.get("success") or bool(as_record(data.get("shellExecution")).get("exitCode"))
+        output = as_text(as_record(data.get("result")).get("content"))
+        output = re.sub(r"<shellId: \S+ completed with exit code 0>\Z", "", output)
+        return [Event("result", output, tool, failed)]
+    if kind in ("session.error", "session.warning") or data.get("infoType") == "model_retry":
+        return [Event("notice", as_text(data.get("message")), failed=kind == "session.error")]
+    return ()

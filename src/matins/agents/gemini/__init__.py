@@ -1,0 +1,20 @@
+"""Gemini CLI (as seen in 0.72.0)."""
+
+from typing import TYPE_CHECKING
+
+from matins.agents.fact_sheet import Facts
+
+FACTS = Facts(
+    keys=("GEMINI_API_KEY", "GOOGLE_API_KEY"),
+    addresses=("GOOGLE_GEMINI_BASE_URL",),
+    folder_variables=("GEMINI_CLI_HOME", "GEMINI_CLI_TRUSTED_FOLDERS_PATH"),
+    can_fork=True,
+    mcp_client="gemini-cli-mcp-client",
+    mcp_blanks_unset_variables=True,
+)
+
+if TYPE_CHECKING:
+    from matins.agents.contract import Parts
+    from matins.agents.gemini import access, command, login, registration, sessions, stream
+
+    _CHECKED: Parts = (access, command, login, registration, sessions, stream)

@@ -1,0 +1,195 @@
+"""Gemini's stream, read into a report and shown as events."""
+
+import os
+import re
+from collections.abc import Sequence
+
+from matins.agents import text
+from matins.agents.contract import (
+    Event,
+    Fault,
+    Launch,
+    Record,
+    Request,
+    Tokens,
+)
+from matins.agents.gemini import access, folders
+from matins.agents.tail import Tail
+from matins.agents.text import as_count, as_record, as_text
+from matins.errors import quote
+
+_NOT_LOGGED_IN, _NOT_TRUSTED = 41, 55
+# Gemini tries ten times, over four minutes. That is worth the wait only when there is work to lose.
+_FIRST_ATTEMPTS = 4
+_HELD_CHARACTERS = 1 << 20
+
+
+class Stream(Launch):
+    """Gemini cannot be told where to keep a session, so the job's own is moved there and back."""
+
+    def __init__(self, request: Request) -> None:
+        super().__init__()
+        self.request = request
+        self.is_own = True
+        self.chat: Tail | None = None
+        self.began = ""
+        self.replies: dict[str, Tokens] = {}
+        self.calls: dict[str, str] = {}
+        self.held: list[str] = []
+        self.held_size = 0
+        self.status: int | None = None
+        self.last_error = ""
+        self.report.provider = "google"
+
+    def feed(self, record: Record) -> Sequence[Record]:
+        report, kind = self.report, record.get("type")
+        if kind == "message" and record.get("role") == "user":
+            return ()
+        if kind == "message":
+            delta = as_text(record.get("content"))
+            self._answered()
+            report.extend_draft(delta)
+            self.held.append(delta)
+            self.held_size += len(delta)
+            return self._said() if self.held_size > _HELD_CHARACTERS else ()
+        if kind not in ("init", "tool_use", "tool_result", "error", "result"):
+            return (record,)
+        said = self._said()
+        if kind == "init":
+            report.session_id = as_text(record.get("session_id")) or None
+            report.model = as_text(record.get("model")) or None
+            self.began = as_text(record.get("timestamp"))
+        elif kind == "tool_use":
+            self._answered()
+            self.calls[as_text(record.get("tool_id"))] = as_text(record.get("tool_name"))
+        elif kind == "tool_result":
+            report.answer = None
+            record = record | {"tool_name": self.calls.pop(as_text(record.get("tool_id")), "")}
+            if _was_refused(record):
+                report.deny(record["tool_name"])
+            self._count_so_far()
+        elif kind == "error":
+            # Even a warning, since a loop or a hook's veto ends the work and the result still says success.
+            report.fault = Fault(as_text(record.get("message")) or "Gemini failed")
+        else:
+            self._close(record)
+        report.tools_open = len(self.calls)
+        return (*said, record)
+
+    def _answered(self) -> None:
+        self.report.answered = True
+        if not self.report.hopeless:
+            self.report.fault = None
+
+    def _said(self) -> list[Record]:
+        words, self.held, self.held_size, self.report.draft = "".join(self.held), [], 0, ""
+        if not words:
+            return []
+        self.report.answer = ((self.report.answer or "") + words)[: 4 * _HELD_CHARACTERS]
+        return [{"type": "message", "role": "assistant", "content": words}]
+
+    def _close(self, result: Record) -> None:
+        report, stats = self.report, as_record(result.get("stats"))
+        report.closed = True
+        if result.get("status") != "success":
+            words = as_text(as_record(result.get("error")).get("message"))
+            report.fault = Fault(words, self.status) if words else report.fault or Fault("Gemini failed")
+        tokens = _tokens(stats.get("input_tokens"), stats.get("cached"), stats.get("total_tokens"))
+        report.tokens = tokens if any(tokens) else None
+        # Under "auto" a small model picks the one that does the work.
+        models = as_record(stats.get("models")).items()
+        used = {name: as_count(as_record(each).get("total_tokens")) for name, each in models}
+        report.model = max(used, key=used.__getitem__, default=report.model)
+
+    def _count_so_far(self) -> None:
+        """Only the result has tokens, and a run that is ended has no result. Subagents' are not in here."""
+        report = self.report
+        if not self.chat and (path := self._file()):
+            self.chat = Tail(path)
+        for message in self.chat.records(b'"tokens"') if self.chat else ():
+            usage = as_record(message.get("tokens"))
+            if usage and as_text(message.get("timestamp")) >= self.began:
+                # A reply is written again each time that one of its calls changes.
+                tokens = _tokens(usage.get("input"), usage.get("cached"), usage.get("total"))
+                self.replies[as_text(message.get("id"))] = tokens
+                report.tokens = Tokens(*map(sum, zip(*self.replies.values(), strict=True)))
+                report.model = as_text(message.get("model")) or report.model
+
+    def _file(self) -> str | None:
+        return (
+            folders.find(self.report.session_id, folders.chats(self.request))
+            if self.report.session_id
+            else None
+        )
+
+    def feed_error(self, line: str) -> None:
+        self.last_error = re.sub(r"\x1b\[\d+m", "", line).strip() or self.last_error
+        if status := re.fullmatch(r"  status: (\d{3}),?\s*", line):
+            self.status = int(status[1])
+        if line.rstrip().endswith(f"Policy file error in {access.POLICY}:"):
+            # It would go on without the rule.
+            self.report.fault = Fault("Gemini cannot read the rules that hold it to this job's access")
+            self.report.hopeless = True
+        retry = re.match(r"Attempt (\d{1,3}) failed(?: with status (\d{3}))?.*Retrying", line)
+        if retry and int(retry[1]) >= _FIRST_ATTEMPTS and not (self.report.answered or self.report.closed):
+            self.report.fault = Fault(line.strip(), int(retry[2]) if retry[2] else None)
+            self.report.hopeless = True
+
+    def finish(self, exit_code: int | None) -> Sequence[Record]:
+        import shutil
+
+        report, said = self.report, self._said()
+        if not report.closed:
+            self._count_so_far()
+        if exit_code == _NOT_LOGGED_IN:
+            report.fault = Fault(f"Gemini is not logged in: {self.last_error}", kind="auth")
+        elif exit_code == _NOT_TRUSTED and (variables := access.env_file(self.request)):
+            report.fault = Fault(
+                f"Gemini would load {quote(variables)}, and you have not trusted this folder in Gemini;"
+                f" start gemini in {quote(self.request.cwd)} once and choose to trust it"
+            )
+        elif report.closed and report.fault:
+            # The exit code is the HTTP status modulo 256; 143 and below may be a signal or Gemini's own.
+            report.fault = report.fault._replace(
+                status=exit_code + 256 if exit_code and 143 < exit_code < 256 else self.status
+            )
+        if not (path := self._file()):
+            report.session_id = None
+        elif self.is_own:
+            os.makedirs(self.request.sessions, exist_ok=True)
+            kept = os.path.join(self.request.sessions, os.path.basename(path))
+            report.session_file = shutil.move(path, kept)
+        return said
+
+
+def _tokens(sent: object, cached: object, total: object) -> Tokens:
+    """Thinking is paid for as output, and is only in the total."""
+    sent, cached, total = as_count(sent), as_count(cached), as_count(total)
+    return Tokens(max(0, sent - cached), max(0, total - sent), cached)
+
+
+def _was_refused(result: Record) -> bool:
+    error = as_record(result.get("error"))
+    if error.get("type") == "tool_not_registered":
+        tool = as_text(result.get("tool_name"))
+        return tool in access.GUARDED or tool.startswith("mcp_")
+    return error.get("type") in ("policy_violation", "path_not_in_workspace") or as_text(
+        error.get("message")
+    ).startswith("Path not in workspace")
+
+
+def view(record: Record) -> Sequence[Event]:
+    kind, tool = record.get("type"), as_text(record.get("tool_name"))
+    error = as_text(as_record(record.get("error")).get("message"))
+    if kind == "message" and record.get("role") == "assistant":
+        return [Event("said", as_text(record.get("content")))]
+    if kind == "tool_use":
+        return [Event("call", text.one_line(record.get("parameters")), tool)]
+    if kind == "tool_result" and _was_refused(record):
+        withheld = record["error"].get("type") == "tool_not_registered"
+        return [Event("denied", "This tool is not allowed in this run." if withheld else error, tool, True)]
+    if kind == "tool_result":
+        return [Event("result", error or as_text(record.get("output")), tool, bool(error))]
+    if kind == "error" or (kind == "result" and error):
+        return [Event("notice", error or as_text(record.get("message")), failed=True)]
+    return ()

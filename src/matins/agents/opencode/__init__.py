@@ -1,0 +1,22 @@
+"""OpenCode (as seen in 1.19.5). A plugin of ours, run.js, adds what its stream leaves out."""
+
+from typing import TYPE_CHECKING
+
+from matins.agents import providers
+from matins.agents.fact_sheet import Facts
+
+FACTS = Facts(
+    keys=(*providers.KEYS, "GOOGLE_GENERATIVE_AI_API_KEY"),
+    addresses=("ANTHROPIC_BASE_URL", "OPENAI_BASE_URL"),
+    folder_variables=("OPENCODE_CONFIG", "OPENCODE_CONFIG_DIR"),
+    many_providers=True,
+    reports_cost=True,
+    can_fork=True,
+    mcp_client="opencode",
+)
+
+if TYPE_CHECKING:
+    from matins.agents.contract import Parts
+    from matins.agents.opencode import access, command, login, registration, sessions, stream
+
+    _CHECKED: Parts = (access, command, login, registration, sessions, stream)

@@ -1,0 +1,35 @@
+"""What Pi may do at each access level, and with `--allow`."""
+
+from collections.abc import Sequence
+
+from matins.agents.allow import expression, reason
+from matins.agents.contract import (
+    Record,
+    Request,
+)
+
+_TOOLS = {"read": ["read", "grep", "find", "ls"], "edit": ["read", "grep", "find", "ls", "edit", "write"]}
+BUILT_IN = (*_TOOLS["edit"], "bash", "powershell")
+
+
+def refuse(access: str, allow: Sequence[str]) -> str | None:
+    return None
+
+
+def extension_settings(request: Request) -> Record:
+    """The limits that run.js enforces."""
+    return {
+        "tools": _tools(request),
+        "allow": {"expression": expression(request.allow), "reason": reason(request.allow)},
+    }
+
+
+def arguments(request: Request) -> list[str]:
+    if tools := _tools(request):
+        return ["--tools", ",".join(tools), "--no-mcp"]
+    return ["--tools", "+read,+bash,+edit,+write"] if request.access == "full" else []
+
+
+def _tools(request: Request) -> list[str] | None:
+    tools = _TOOLS.get(request.access)
+    return [*tools, "bash"] if tools and request.allow else tools
