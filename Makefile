@@ -14,6 +14,7 @@ test: $(VENV)/developer
 lint: $(VENV)/developer
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports --no-cache
 	for platform in linux darwin win32; do $(BIN)/mypy --strict --platform $$platform || exit 1; done
 
 crash: $(VENV)/developer

@@ -12,9 +12,9 @@ from pathlib import Path
 from bench import data
 from bench.plan import Size
 from matins import clock, home, notify
-from matins.jobs import door
-from matins.run import transcript
-from matins.run.record import Run
+from matins.execute import transcript
+from matins.model.run import Run
+from matins.service import operations
 from matins.store import Store, accounts, jobs, runs, values
 from tests.rig import peers
 
@@ -59,8 +59,8 @@ def for_matins(size, seed, now):
         made = []
         for job in catalog:
             spec = {"prompt": job.prompt, "when": job.when, "agent": job.agent}
-            made.append(door.create(store, job.name, spec, now, enable=job.enabled).job)
-        runs.add_many(store, map(record, data.runs(seed, size, now)))
+            made.append(operations.create(store, job.name, spec, now, enable=job.enabled).job)
+        runs.add_copies(store, map(record, data.runs(seed, size, now)))
         for name, spent in sorted(spend.items()):
             for at, tokens, cost in spent:
                 accounts.add_spend(store, name, clock.local(at, "%Y-%m-%d"), tokens, cost)

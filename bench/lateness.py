@@ -12,7 +12,7 @@ from statistics import median
 from bench import world
 from bench.report import Failed, Row, number
 from matins import clock
-from matins.dispatch import HORIZON
+from matins.engine import HORIZON
 
 _AGENTS = ("shell", "pi")
 _MARGIN = 5

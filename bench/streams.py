@@ -10,7 +10,7 @@ from pathlib import Path
 
 from bench import data, world
 from bench.report import Failed, Row
-from matins.run.stream import LONGEST_LINE
+from matins.execute.stream import LONGEST_LINE
 from tests.agents.speed import record
 from tests.rig.drive import Driver
 

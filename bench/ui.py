@@ -16,9 +16,9 @@ from contextlib import closing
 import psutil
 
 from matins import clock
-from matins.jobs import door
-from matins.run import transcript
-from matins.run.record import fresh
+from matins.execute import transcript
+from matins.model.run import fresh
+from matins.service import operations
 from matins.store import Store, jobs, runs
 
 LONG = "ui-long-transcript"
@@ -90,7 +90,7 @@ def fill(home, job_count=1000, run_count=100_000):
         made = []
         for n in range(job_count):
             changes = {"agent": "pi", "cwd": home, "prompt": f"Do chore {n}.", "when": whens[n % len(whens)]}
-            made.append(door.create(store, f"job-{n:04}", changes, now, enable=True).job)
+            made.append(operations.create(store, f"job-{n:04}", changes, now, enable=True).job)
         for n in range(run_count):
             job, at = made[n % job_count], now - (run_count - n) * 6000
             run = fresh(job, "schedule", at)._replace(
@@ -106,7 +106,7 @@ def fill(home, job_count=1000, run_count=100_000):
 def _change_elsewhere(home, ui):
     mark = os.urandom(8).hex()
     with closing(Store(home)) as store:
-        door.change(store, LONG, {"check": mark}, clock.now())
+        operations.change(store, LONG, {"check": mark}, clock.now())
     ui.send("")
     waited = ui.wait_for(mark)
     ui.listen(0.13)
@@ -119,7 +119,7 @@ def _add_long_transcript(home):
             return
         now = clock.now()
         changes = {"agent": "shell", "cwd": home, "prompt": "true", "when": "manual"}
-        job = door.create(store, LONG, changes, now).job
+        job = operations.create(store, LONG, changes, now).job
         run = fresh(job, "manual", now)._replace(status="ok", started_at=now, finished_at=now, position=now)
         run = run._replace(transcript=transcript.place(job, run.id))
         written = transcript.Transcript(os.path.join(home, run.transcript))

@@ -14,11 +14,11 @@ from rich.console import Console
 from rich.segment import Segment, Segments
 from rich.terminal_theme import MONOKAI
 
-from matins import clock, locks, settings
-from matins.dispatch import close, wake
-from matins.jobs import door
-from matins.run.record import fresh
+from matins import clock, locks
+from matins.engine import close, wake
+from matins.model.run import fresh
 from matins.schedule import slots
+from matins.service import config, operations
 from matins.store import Store, jobs, runs
 from matins.tui.app import Matins
 
@@ -48,15 +48,15 @@ JOBS = {
 def fill(store, now):
     """Two months of jobs, of whose runs the last few are recorded as a runner would."""
     chance, start, due = random.Random(4), now - 60 * clock.DAY, []
-    settings.put(store, "notify-desktop", "false")
+    config.put(store, "notify-desktop", "false")
     for name, (agent, when, _, prompt, _) in JOBS.items():
         changes = {"agent": agent, "when": when, "prompt": prompt, "retries": 0}
-        job = door.create(store, name, changes, start, enable=True).job
+        job = operations.create(store, name, changes, start, enable=True).job
         past = [at for at in slots.upcoming(job.plan(), start, 2000) if at < now][-14:]
         jobs.update(store, job.key, next_at=slots.next_slot(job.plan(), now))
         due += [(at, name, len(past) - number) for number, at in enumerate(past)]
     for at, name, back in sorted(due):
-        job, (_, _, usual, _, answer) = door.find(store, name), JOBS[name]
+        job, (_, _, usual, _, answer) = operations.find(store, name), JOBS[name]
         run = fresh(job, "schedule", at)._replace(status="running", position=at, started_at=at)
         runs.add(store, run)
         run = run._replace(status="ok", final_text=answer if back == 1 else "[SILENT]")
@@ -67,8 +67,8 @@ def fill(store, now):
         if name == "flaky-tests" and back in (1, 7):
             run = run._replace(final_text=None).failed("check", "the check `make test` exited 2")
         close.close(store, run, at + chance.randrange(20, 200) * clock.SECOND)
-    door.pause(store, "release-notes", now + 7 * clock.DAY, now)
-    door.disable(store, "upgrade-deps", now)
+    operations.pause(store, "release-notes", now + 7 * clock.DAY, now)
+    operations.disable(store, "upgrade-deps", now)
 
 
 async def picture(store):

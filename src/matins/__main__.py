@@ -16,7 +16,7 @@ def main() -> None:
 
 def _run(words: list[str]) -> int:
     if words[:1] == ["--detached"]:
-        from matins.dispatch import detach
+        from matins.engine import detach
 
         detach.become(words[1], words[2], words[3:])
         return 0
@@ -30,7 +30,7 @@ def _run(words: list[str]) -> int:
 
 def _tick_is_idle(folder: str | None) -> bool:
     from matins import clock
-    from matins.dispatch import idle
+    from matins.engine import idle
     from matins.errors import Failure
     from matins.store import Error, Store, pending
 

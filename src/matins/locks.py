@@ -21,6 +21,11 @@ if sys.platform == "win32":
         def release(self) -> None:
             self._lock.release()
 
+        def remove(self) -> None:
+            """Windows refuses to remove a file that another holder has open."""
+            self.release()
+            _remove(self._lock.lock_file)
+
     def is_held(path: str) -> bool:
         lock = Lock(path)
         if not os.path.exists(path):
@@ -47,8 +52,17 @@ else:
             except BlockingIOError:
                 os.close(fd)
                 return False
+            if os.fstat(fd).st_nlink == 0:
+                os.close(fd)  # Its last holder removed it, so nobody could see this lock.
+                return self.take(wait=wait)
             self._fd = fd
             return True
+
+        def remove(self) -> None:
+            """Release it and remove its file, so that no other holder can come between the two."""
+            if self._fd is not None:
+                _remove(self._path)
+            self.release()
 
         def release(self) -> None:
             if self._fd is not None:
@@ -68,3 +82,10 @@ else:
         finally:
             os.close(fd)
         return False
+
+
+def _remove(path: str) -> None:
+    try:
+        os.remove(path)
+    except OSError:
+        pass  # A lock's file that is left behind is harmless.

@@ -88,7 +88,7 @@ class Job(NamedTuple):
     def events(self, run):
         """The kind and text of what the agent did, as read back from the transcript."""
         records = map(json.loads, Path(run["transcriptPath"]).read_text().splitlines())
-        return [event[:2] for record in records for event in agents.load(self.agent).view(record)]
+        return [event[:2] for record in records for event in agents.stream(self.agent).view(record)]
 
     def wrap(self, script):
         """Flags that start the agent as "$@" of a shell script."""

@@ -6,8 +6,8 @@ import psutil
 import pytest
 
 from matins import clock
-from matins.jobs import door
-from matins.run.record import fresh
+from matins.model.run import fresh
+from matins.service import operations
 from matins.store import runs
 from tests.rig import agents
 from tests.rig.model import Reply, Usage
@@ -100,10 +100,10 @@ def test_escape_codes_never_reach_the_terminal(matins):
 
 def test_an_old_failure_is_found_and_long_json_is_whole(matins, store):
     matins.shell("a", "true")
-    job, now = door.find(store, "a"), clock.now()
+    job, now = operations.find(store, "a"), clock.now()
     history = [fresh(job, "schedule", now)._replace(status="ok", position=n) for n in range(5000)]
     with store.write():
-        runs.add_many(store, [history[0].failed("agent", "long ago"), *history[1:]])
+        runs.add_copies(store, [history[0].failed("agent", "long ago"), *history[1:]])
     assert [run["error"] for run in matins.json("log", "--failed")] == ["long ago"]
     assert len(matins.json("log")) == 5000
 

@@ -7,7 +7,7 @@ import pytest
 
 from matins import clock
 from matins.errors import BadInput
-from matins.jobs import door
+from matins.service import operations
 from matins.store import jobs
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the caps are Linux's")
@@ -45,11 +45,11 @@ def test_the_longest_name_and_prompt_run(matins):
 
 def test_the_job_after_100000_is_refused(store):
     options = {"agent": "shell", "prompt": "true", "when": "manual"}
-    first = door.create(store, "first", options, clock.now()).job
+    first = operations.create(store, "first", options, clock.now()).job
     with store.write():
         for number in range(99_999):
             jobs.save(store, first._replace(id=f"j{number}"))
     with pytest.raises(BadInput, match="100,000 jobs"):
-        door.create(store, "one-more", options, clock.now())
-    door.delete(store, "first", clock.now())
-    door.create(store, "one-more", options, clock.now())
+        operations.create(store, "one-more", options, clock.now())
+    operations.delete(store, "first", clock.now())
+    operations.create(store, "one-more", options, clock.now())

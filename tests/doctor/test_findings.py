@@ -101,11 +101,11 @@ def test_with_no_timer_ticks_must_come_from_somewhere(matins):
 
 def test_nothing_is_started_for_a_job_that_awaits_review(matins, store):
     from matins import clock
-    from matins.jobs import door
-    from matins.jobs.rules import Actor
+    from matins.service import operations
+    from matins.service.rules import Actor
 
     asked = {"prompt": "Hi.", "when": "manual", "env": {"NODE_OPTIONS": "--no-warnings"}}
-    assert door.create(store, "job", asked, clock.now(), actor=Actor("agent", "pi")).job.review
+    assert operations.create(store, "job", asked, clock.now(), actor=Actor("agent", "pi")).job.review
     found = matins.json("doctor", "job", "--live", status=1)
     assert [each["check"] for each in found] == ["store", "timer", "job", "live"]
     assert "waits for review" in only(found, "job")["message"]

@@ -7,7 +7,7 @@ from matins import clock, files
 from matins.errors import BadInput
 from matins.files.apply import apply
 from matins.files.export import export
-from matins.jobs import door
+from matins.service import operations
 from matins.store import jobs
 
 URL = "json://example.invalid/a-secret-token"
@@ -30,7 +30,7 @@ def run(store, path, **flags):
 
 def by_hand(store, name, **changes):
     changes = {"prompt": "echo hello", "when": "1h", "agent": "shell"} | changes
-    return door.create(store, name, changes, clock.now()).job
+    return operations.create(store, name, changes, clock.now()).job
 
 
 def dump(store):
@@ -89,7 +89,7 @@ def test_a_dry_run_shows_what_a_real_one_does_and_changes_nothing(store, folder)
 def test_a_key_that_did_not_change_changes_nothing(store, folder):
     write(folder, "a", "when: 1h\nenabled: true\ntimeout: 5m\nlate: 1m")
     run(store, folder)
-    door.change(store, "a", {"timeout": "9m"}, clock.now(), enable=False)
+    operations.change(store, "a", {"timeout": "9m"}, clock.now(), enable=False)
     write(folder, "a", "when: 1h\nenabled: yes\ntimeout: 5 minutes", "echo new")
     step = run(store, folder)["a"]
     spec = step.job.spec
@@ -121,7 +121,7 @@ def test_a_job_that_a_person_deleted_comes_back_disabled_with_its_secrets(store,
     monkeypatch.setenv("TOKEN", "s3cret")
     run(store, folder)
     monkeypatch.delenv("TOKEN")
-    door.delete(store, "a", clock.now())
+    operations.delete(store, "a", clock.now())
     for _ in range(2):
         job = run(store, folder)["a"].job
         assert (job.state, job.spec.env) == ("disabled", {"TOKEN": "s3cret"})
@@ -224,18 +224,18 @@ def test_a_changed_file_is_noticed_and_not_picked_up(store, folder):
     (folder / "words.txt").write_text("echo other words")
     (folder / "gone.md").unlink()
     assert files.changed(store) == {keys["edited"], keys["gone"], keys["indirect"]}
-    assert door.find(store, "edited").spec.prompt == "echo hello"
+    assert operations.find(store, "edited").spec.prompt == "echo hello"
     run(store, folder, prune=True)
     assert files.changed(store) == set()
 
 
 def test_an_exported_file_can_be_edited_and_applied(store, folder):
     by_hand(store, "a", env={"TOKEN": "a-secret-value"}, notify=[URL], cwd=str(folder.parent))
-    door.enable(store, "a", clock.now())
+    operations.enable(store, "a", clock.now())
     export(store, [], str(folder))
     text = (folder / "a.md").read_text()
     assert "secret" not in text and "cwd: ..\n" in text
-    door.disable(store, "a", clock.now())
+    operations.disable(store, "a", clock.now())
     (folder / "a.md").write_text(text.replace("hello", "again"))
     job = run(store, folder)["a"].job
     assert (job.spec.prompt, job.state, job.spec.notify) == ("echo again", "disabled", (URL,))
@@ -245,7 +245,7 @@ def test_export_replaces_a_differing_file_only_by_force(store, folder):
     write(folder, "file", "when: 1h # hourly\nname: a")
     run(store, folder)
     assert not export(store, [], str(folder))[0].written
-    door.change(store, "a", {"when": "2h"}, clock.now())
+    operations.change(store, "a", {"when": "2h"}, clock.now())
     with pytest.raises(BadInput, match="file.md differs"):
         export(store, [], str(folder))
     assert "# hourly" in (folder / "file.md").read_text()

@@ -45,11 +45,11 @@ def edit(matins, tmp_path):
 
 
 def test_an_edit_changes_only_what_was_edited(matins, store, edit):
-    from matins.jobs import door
+    from matins.service import operations
 
-    before = door.find(store, "job")
+    before = operations.find(store, "job")
     _, [form] = edit("hello=>again|  - DROP\n=>")
-    after = door.find(store, "job")
+    after = operations.find(store, "job")
     assert "secret" not in form
     assert after.spec == before.spec._replace(prompt="echo again", env={"KEEP": "a-secret-value"})
     assert after.next_at == before.next_at

@@ -9,8 +9,9 @@ import pytest
 from matins import clock
 from matins.errors import BadInput
 from matins.files.apply import apply
-from matins.files.peers.bring import bring
-from matins.run import record, view
+from matins.files.peers.importer import import_from
+from matins.model.run import as_json
+from matins.service import transcripts
 from matins.store import Store, jobs, runs
 from tests.rig import peers
 from tests.rig.peers import START
@@ -165,17 +166,17 @@ def test_a_damaged_folder_is_imported_with_its_leftovers_or_refused(
         fresh = Store(str(tmp_path / f"state-{number}"))
         fresh.db.execute("PRAGMA synchronous = OFF")
         try:
-            outcome = bring(fresh, tool, None, clock.now())
+            outcome = import_from(fresh, tool, None, clock.now())
         except BadInput as error:
             assert "jobs.json" in str(error) and not jobs.ever_made(fresh)
         else:
             outcomes.append(outcome)
             assert outcome.leftovers or (len(outcome.arrivals), outcome.runs.runs) == (3, 3)
-            again = bring(fresh, tool, None, clock.now())
+            again = import_from(fresh, tool, None, clock.now())
             assert again.runs.runs == 0 and not any(each.is_new for each in again.arrivals)
             assert all(job.state == "disabled" for job in jobs.listed(fresh))
             for run in runs.history(fresh):
-                json.dumps(record.as_json(run, fresh.home), allow_nan=False)
-                list(view.events(fresh, run))
+                json.dumps(as_json(run, fresh.home), allow_nan=False)
+                list(transcripts.events(fresh, run))
         fresh.close()
     assert len(outcomes) > 30 and any(each.leftovers for each in outcomes)

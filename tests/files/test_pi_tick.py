@@ -5,7 +5,7 @@ import pytest
 
 from matins import clock
 from matins.files.peers import history, pi_tick
-from matins.files.peers.bring import bring
+from matins.files.peers.importer import import_from
 from matins.store import jobs, runs
 from tests.rig import peers
 from tests.rig.cron import SYSTEM_PATH, private_cron
@@ -137,13 +137,13 @@ def test_runs_that_share_an_id_are_all_kept_once(store, matins, old, monkeypatch
     peers.pi_tick_folder(
         old, [pi_tick_job("a", matins.folder)], [pi_tick_run("same", "a", at) for at in starts]
     )
-    assert [bring(store, "pi-tick", None, clock.now()).runs.runs for _ in range(2)] == [3, 0]
+    assert [import_from(store, "pi-tick", None, clock.now()).runs.runs for _ in range(2)] == [3, 0]
     assert [run.started_at for run in runs.history(store)] == [START, START + 1, START + 2]
 
 
 def test_a_generated_folder_imports_whole(store, matins, old):
     peers.many_pi_tick(old, matins.folder, jobs=20, runs=500)
-    outcome = bring(store, "pi-tick", None, clock.now())
+    outcome = import_from(store, "pi-tick", None, clock.now())
     assert (len(outcome.arrivals), outcome.runs, outcome.leftovers) == (20, (500, 140, 0), [])
     on_disk = sum(map(len, content(matins.home / "jobs").values()))
     assert sum(job.transcript_bytes for job in jobs.listed(store)) == on_disk

@@ -8,9 +8,9 @@ from matins import clock
 from matins.files import form
 from matins.files.apply import apply
 from matins.files.export import export
-from matins.jobs import door, profiles
-from matins.jobs.options import OPTIONS
-from matins.jobs.record import Job, Spec
+from matins.model.job import Job, Spec
+from matins.model.options import OPTIONS
+from matins.service import config, operations
 from matins.store import Store, jobs
 
 PIECES = [
@@ -74,10 +74,10 @@ def test_export_then_apply_keeps_every_option_and_every_prompt(store, tmp_path, 
     (tmp_path / f"claude/projects/p/{session}.jsonl").write_text("{}\n")
     monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(tmp_path / "claude"))
     for each in (store, fresh):
-        profiles.put(each, "null", {"agent": "claude"})
+        config.put_profile(each, "null", {"agent": "claude"})
     for name in (*NAMES, *(f"n{number}" for number in range(70))):
         changes = some_job(chance, project, session)
-        door.create(store, name, changes, clock.now(), enable=chance.random() < 0.5)
+        operations.create(store, name, changes, clock.now(), enable=chance.random() < 0.5)
     made = list(jobs.listed(store))
     assert {key for job in made for key in OPTIONS if getattr(job.spec, key) != OPTIONS[key].default} == {
         *OPTIONS
@@ -97,7 +97,7 @@ def test_export_then_apply_keeps_every_option_and_every_prompt(store, tmp_path, 
 
     for job in made[::3]:
         urls = [f"json://example.invalid/token-{job.key}-{n}" for n in range(2)]
-        door.change(store, job.id, {"notify": urls}, clock.now())
+        operations.change(store, job.id, {"notify": urls}, clock.now())
     made = list(jobs.listed(store))
     exports = export(store, [], str(tmp_path / "again"))
     assert not any("token-" in path.read_text("utf-8") for path in (tmp_path / "again").iterdir())

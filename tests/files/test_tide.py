@@ -5,11 +5,11 @@ import sys
 
 import pytest
 
-from matins import clock, settings
-from matins.files.peers.bring import bring
-from matins.jobs import profiles
-from matins.jobs.record import Spec
-from matins.store import jobs
+from matins import clock
+from matins.files.peers.importer import import_from
+from matins.model import profiles
+from matins.model.job import Spec
+from matins.store import jobs, settings
 from tests.rig import peers
 from tests.rig.peers import HOUR, START
 
@@ -43,7 +43,7 @@ def workspace(matins):
 def test_a_task_keeps_its_schedule_jitter_profile_and_permissions(store, matins, workspace):
     peers.tide_task(workspace, "seconds", "schedule: 90\nprofile: gem")
     peers.tide_task(workspace, "typo", "_id: bb\nschedule: 1 hour")
-    outcome = bring(store, "tide", None, clock.now())
+    outcome = import_from(store, "tide", None, clock.now())
     standup, seconds, typo = jobs.listed(store)
     assert (standup.id, standup.state, standup.jitter, standup.created_at) == (
         "cafe-standup",
@@ -66,7 +66,7 @@ def test_a_task_keeps_its_schedule_jitter_profile_and_permissions(store, matins,
     assert (seconds.spec.when, seconds.spec.access, seconds.spec.timeout) == ("every 1m30s", "read", "0")
     assert (typo.spec.when, typo.spec.agent, typo.spec.cwd) == ("manual", "claude", str(matins.user_home))
     assert "as manual" in outcome.arrivals[-1].notes[0]
-    made = profiles.every(store)
+    made = settings.all_profiles(store)
     wrapper = "tsh aws --proxy proxy:443 --auth okta --app bedrock --aws-role dev --exec {} --"
     assert made == {
         "default-tide": profiles.Profile("claude", "sonnet", None, {"REGION": "eu"}, [], wrapper.split()),
@@ -74,7 +74,7 @@ def test_a_task_keeps_its_schedule_jitter_profile_and_permissions(store, matins,
     }
     assert settings.get(store, "retention") == "45d"
     before = list(store.db.iterdump())
-    bring(store, "tide", None, clock.now())
+    import_from(store, "tide", None, clock.now())
     assert list(store.db.iterdump()) == before
 
 
@@ -127,7 +127,7 @@ def test_with_no_tide_here_the_import_is_refused(matins):
 
 def test_a_generated_folder_imports_whole(store, matins):
     peers.many_tide(matins.user_home, jobs=5, runs=40)
-    outcome = bring(store, "tide", None, clock.now())
+    outcome = import_from(store, "tide", None, clock.now())
     assert (len(outcome.arrivals), outcome.runs, outcome.leftovers) == (5, (40, 40, 0), [])
 
 

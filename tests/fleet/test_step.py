@@ -5,11 +5,12 @@ import json
 import pytest
 
 from matins.clock import DAY, HOUR, MINUTE
+from matins.engine import planning
 from matins.fleet import ledger_flow, wire
 from matins.fleet.step import step
-from matins.jobs import timing
-from matins.jobs.record import Job, Spec
-from matins.run.record import fresh
+from matins.model import timing
+from matins.model.job import Job, Spec
+from matins.model.run import fresh
 from matins.store.fleet import Scratch
 
 START = 1_799_020_800_000  # 2027-01-04T00:00:00Z
@@ -19,7 +20,7 @@ def enabled(when, now=START, **options):
     job = Job(
         0, "a", "disabled", 0, "", "UTC", START, now, spec=Spec("Go.", when, "/", "pi", on="q", **options)
     )
-    return timing.started(Scratch(), timing.scheduled(job, now), now)
+    return planning.started(Scratch(), timing.scheduled(job, now), now)
 
 
 class Flow:

@@ -4,8 +4,8 @@ import pytest
 
 from matins import notify
 from matins.accounts import ledger
-from matins.jobs import door
-from matins.run.record import Run
+from matins.model.run import Run
+from matins.service import operations
 from matins.store import runs, values
 from tests.rig.webhook import Webhook
 
@@ -26,7 +26,7 @@ class Night:
 
     def job(self, name="digest", **options):
         changes = {"prompt": name, "when": "1h", "agent": "shell", "cwd": str(self.folder), **options}
-        return door.create(self.store, name, changes, self.now, enable=True).job
+        return operations.create(self.store, name, changes, self.now, enable=True).job
 
     def record(self, job, status="ok", reason=None, **fields):
         self.now += 1000

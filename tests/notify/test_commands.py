@@ -4,8 +4,8 @@ import sys
 import time
 
 from matins import clock
-from matins.jobs import door
-from matins.jobs.rules import Actor
+from matins.service import operations
+from matins.service.rules import Actor
 from tests.rig.cron import private_cron
 from tests.rig.model import Reply
 from tests.rig.webhook import TOKEN, notification_daemon, session_bus
@@ -159,7 +159,7 @@ def test_a_missed_one_shot_and_a_job_that_waits_for_review_are_announced(matins,
     matins("config", "set", "notify", hook.url())
     matins.shell("once", "true", "--enable", when="2031-02-01T00:00:00Z", at="2031-01-01T00:00:00Z")
     changes = {"prompt": "true", "when": "1h", "agent": "shell"}
-    door.create(store, "risky", changes, clock.now(), enable=True, actor=Actor("agent", "pi"))
+    operations.create(store, "risky", changes, clock.now(), enable=True, actor=Actor("agent", "pi"))
     at_hour(matins, 0)
     assert hook.titles == ["risky waits for your review", "once was missed"]
     assert "risky waits for your review" in matins().stdout

@@ -1,6 +1,7 @@
 from matins.clock import DAY
-from matins.notify import inbox, overview
-from matins.run.record import Run
+from matins.model.run import Run
+from matins.notify import inbox
+from matins.service import overview
 from matins.store import runs
 
 
@@ -83,6 +84,6 @@ def test_the_work_does_not_grow_with_the_runs(night):
                 Run(f"{number}-{n}", job.key, job.id, None, "schedule", "ok", n, n)
                 for n in range(number * 20)
             )
-            runs.add_many(night.store, old)
+            runs.add_copies(night.store, old)
         counts.append(steps())
     assert many[0] < few[0] * 1.1

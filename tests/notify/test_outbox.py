@@ -7,7 +7,7 @@ import pytest
 from matins import notify
 from matins.clock import DAY, HOUR, MINUTE
 from matins.errors import BadInput
-from matins.notify import deadman, inbox, outbox, services
+from matins.notify import heartbeat, inbox, outbox, services
 from matins.store import Store, messages
 from tests.rig.webhook import TOKEN, Webhook
 
@@ -139,14 +139,14 @@ def test_a_url_that_apprise_cannot_read_is_refused_without_quoting_it(url, capfd
 
 def test_the_heartbeat_pings_and_remembers_a_failure_until_it_ends(night, hook):
     night.set("heartbeat", hook.url("http"))
-    assert notify.heartbeat(night.store, night.now) is None
+    assert heartbeat.ping(night.store, night.now) is None
     assert hook.pings == [f"/{TOKEN}"]
     hook.stall.set()
-    assert notify.heartbeat(night.store, night.now, patience=200) == "no answer in 0.2 s"
-    assert deadman.problem(night.store).endswith("no answer in 0.2 s")
+    assert heartbeat.ping(night.store, night.now, patience=200) == "no answer in 0.2 s"
+    assert heartbeat.problem(night.store).endswith("no answer in 0.2 s")
     hook.stall.clear()
     hook.status = lambda _: 404
-    assert notify.heartbeat(night.store, night.now) == "HTTP 404"
+    assert heartbeat.ping(night.store, night.now) == "HTTP 404"
     hook.status = lambda _: 200
-    notify.heartbeat(night.store, night.now)
-    assert (deadman.problem(night.store), night.next_at) == (None, None)
+    heartbeat.ping(night.store, night.now)
+    assert (heartbeat.problem(night.store), night.next_at) == (None, None)

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import psutil
 
-from matins.run.awake import keep_awake
+from matins.execute.awake import keep_awake
 
 
 def test_release_leaves_no_process_whether_or_not_the_os_agreed():

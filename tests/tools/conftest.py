@@ -1,8 +1,8 @@
 import pytest
 
 from matins import clock, tools
-from matins.dispatch import detach
-from matins.jobs.rules import Actor
+from matins.engine import detach
+from matins.service.rules import Actor
 
 CALLER = Actor("agent", "pi", "session-1", None, "mock/m1")
 

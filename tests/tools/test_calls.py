@@ -7,11 +7,11 @@ import jsonschema
 import pytest
 
 from matins import clock, tools
-from matins.dispatch import close
+from matins.engine import close
 from matins.errors import BadInput
-from matins.jobs import door
-from matins.jobs.options import MAX_PROMPT, OPTIONS
-from matins.jobs.rules import Actor
+from matins.model.options import MAX_PROMPT, OPTIONS
+from matins.service import operations
+from matins.service.rules import Actor
 from matins.store import runs
 from matins.tools import size
 
@@ -160,7 +160,7 @@ def test_replies_are_bounded_and_say_where_they_were_cut(tool, store):
         finish(tool, store, long[:60_000])
     with store.write():
         for number in range(60):
-            door.create(
+            operations.create(
                 store,
                 f"j{number}",
                 {"prompt": long[:5000], "when": "1h", "agent": "pi", "gate": long[:5000]},

@@ -5,13 +5,12 @@ import subprocess
 import pytest
 
 from matins import clock
-from matins.dispatch import close
+from matins.engine import close, runner
 from matins.errors import BadInput, Failure
-from matins.jobs import door, profiles, rules
-from matins.jobs.options import OPTIONS
-from matins.jobs.record import Spec
-from matins.jobs.rules import Actor
-from matins.run import runner
+from matins.model.job import Spec
+from matins.model.options import OPTIONS
+from matins.service import config, operations, rules
+from matins.service.rules import Actor
 from matins.store import jobs, runs
 
 JOB = {"id": "look", "prompt": "Look.", "when": "daily at 9am"}
@@ -56,7 +55,7 @@ BEYOND = [
 
 @pytest.fixture
 def surroundings(store, matins):
-    profiles.put(store, "other", {"model": "mock/other"})
+    config.put_profile(store, "other", {"model": "mock/other"})
     (matins.folder / "vars").write_text("A=b\n")
     for words in (
         "init -q",
@@ -86,7 +85,7 @@ def test_any_other_field_waits_for_review(tool, store, surroundings, launched, f
         with pytest.raises(Failure, match="waiting for review"):
             tool("run", id=reply["id"])
     assert launched == []
-    assert not door.enable(store, "look", clock.now()).job.review
+    assert not operations.enable(store, "look", clock.now()).job.review
 
 
 def test_so_does_a_queue():
@@ -95,7 +94,7 @@ def test_so_does_a_queue():
 
 
 def test_any_change_to_a_persons_job_with_such_a_field_waits_for_review(tool, store):
-    door.create(
+    operations.create(
         store,
         "look",
         {"prompt": "Look.", "when": "1h", "agent": "pi", "gate": "true"},
@@ -159,13 +158,13 @@ def test_a_retry_does_not_pick_up_an_unreviewed_change(tool, store):
 def test_a_persons_disable_drops_the_run_that_an_agent_queued(tool, store):
     tool("create", **JOB, deliver="live")
     assert tool("run", id="look")["status"] == "waiting"
-    door.disable(store, "look", clock.now())
+    operations.disable(store, "look", clock.now())
     assert runs.queued(store) == []
 
 
 def test_a_pause_cannot_be_got_round(tool, store):
     tool("create", **JOB)
-    door.pause(store, "look", None, clock.now())
+    operations.pause(store, "look", None, clock.now())
     with pytest.raises(Failure, match="paused"):
         tool("run", id="look")
     tool("delete", id="look")
@@ -192,7 +191,7 @@ def test_inside_a_run_only_its_own_job_can_be_disabled(tool, store, monkeypatch)
 
 @pytest.mark.parametrize("when", ["29s", "*/10 * * * * *", "0,5 0 9 * * *", "after fast"])
 def test_it_may_not_fire_more_than_once_in_30_seconds(tool, store, when):
-    door.create(store, "fast", {"prompt": "true", "when": "5s", "agent": "shell"}, clock.now())
+    operations.create(store, "fast", {"prompt": "true", "when": "5s", "agent": "shell"}, clock.now())
     with pytest.raises(BadInput, match="30s"):
         tool("create", **JOB | {"when": when})
     tool("create", **JOB | {"when": "30s"})
@@ -207,6 +206,8 @@ def test_agents_have_at_most_100_enabled_jobs(tool, store):
     with pytest.raises(BadInput, match="100 enabled jobs"):
         tool("create", ELSEWHERE, **JOB)
     assert tool("create", id="again", prompt="Number 7.", when="1h")["existed"]
-    door.create(store, "mine", {"prompt": "true", "when": "1h", "agent": "shell"}, clock.now(), enable=True)
+    operations.create(
+        store, "mine", {"prompt": "true", "when": "1h", "agent": "shell"}, clock.now(), enable=True
+    )
     tool("delete", id="j000")
     assert tool("create", **JOB)["enabled"] and jobs.enabled_by_agents(store) == 100

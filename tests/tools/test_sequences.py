@@ -7,10 +7,10 @@ store once, which covers every sequence.
 import pytest
 
 from matins import clock, tools
+from matins.engine import runner
 from matins.errors import Failure
-from matins.jobs import door
-from matins.jobs.rules import Actor
-from matins.run import runner
+from matins.service import operations
+from matins.service.rules import Actor
 from matins.store import jobs, runs
 
 DEPTH = 4
@@ -55,22 +55,22 @@ CALLS = [
 
 
 def disabled_by_a_person(store, now):
-    door.create(store, "off", {**OFF, "agent": "pi"}, now, enable=True)
-    return door.disable(store, "off", now).job
+    operations.create(store, "off", {**OFF, "agent": "pi"}, now, enable=True)
+    return operations.disable(store, "off", now).job
 
 
 def a_draft_that_a_person_disabled(store, now):
-    door.create(store, "off", OFF, now, actor=AGENT)
-    return door.disable(store, "off", now).job
+    operations.create(store, "off", OFF, now, actor=AGENT)
+    return operations.disable(store, "off", now).job
 
 
 def a_persons_job_awaiting_review(store, now):
-    door.create(store, "off", {**OFF, "agent": "pi", "gate": "true"}, now, enable=True)
-    return door.change(store, "off", {"timeout": "1h"}, now, actor=AGENT).job
+    operations.create(store, "off", {**OFF, "agent": "pi", "gate": "true"}, now, enable=True)
+    return operations.change(store, "off", {"timeout": "1h"}, now, actor=AGENT).job
 
 
 def its_own_job_awaiting_review(store, now):
-    return door.create(store, "off", {**OFF, "gate": "true"}, now, enable=True, actor=AGENT).job
+    return operations.create(store, "off", {**OFF, "gate": "true"}, now, enable=True, actor=AGENT).job
 
 
 def every_job(store):

@@ -7,7 +7,7 @@ import pytest
 from textual import events
 
 from matins import clock
-from matins.jobs import door
+from matins.service import operations
 from matins.tui.app import Matins
 
 
@@ -83,6 +83,6 @@ def ui(store):
 def add(store):
     def made(name, prompt="true", *, enable=False, **changes):
         changes = {"agent": "shell", "when": "daily at 9am", "prompt": prompt} | changes
-        return door.create(store, name, changes, clock.now(), enable=enable).job
+        return operations.create(store, name, changes, clock.now(), enable=enable).job
 
     return made

@@ -2,9 +2,10 @@
 
 from textual import events
 
-from matins import clock, settings
-from matins.jobs import door, options, profiles
-from matins.store import jobs
+from matins import clock
+from matins.model import options
+from matins.service import operations
+from matins.store import jobs, settings
 
 SECRET = "hunter2hunter2"
 
@@ -39,7 +40,7 @@ async def test_a_refusal_loses_nothing_and_goes_to_its_field(ui, store):
         assert jobs.names(store) == []
         await user.fill(timeout="90s")
         await user.press("ctrl+s", sees="Added one.")
-    spec = door.find(store, "one").spec
+    spec = operations.find(store, "one").spec
     assert (spec.prompt, spec.timeout, spec.memory, spec.when) == ("line 1\nline 2", "1m30s", True, "1h")
 
 
@@ -61,7 +62,7 @@ async def test_a_paste_is_text_and_never_keys(ui, add, store):
         await user.fill(check="")
         user.app.post_message(events.Paste("make\ntest"))
         await user.press("ctrl+s", sees="Changed one.")
-    job = door.find(store, "one")
+    job = operations.find(store, "one")
     assert (job.spec.prompt, job.spec.check) == ("old first\n\tsecond", "make test")
     assert (job.state, job.last_run) == ("disabled", None)
 
@@ -81,10 +82,10 @@ async def test_an_edit_sends_only_what_was_changed(ui, add, store):
     async with ui() as user:
         await user.type("e\t")
         assert "\x1b" not in user.screen
-        door.change(store, "one", {"check": "made elsewhere"}, clock.now())
+        operations.change(store, "one", {"check": "made elsewhere"}, clock.now())
         await user.fill(retries="2")
         await user.press("ctrl+s", sees="Changed one.")
-    after = door.find(store, "one")
+    after = operations.find(store, "one")
     assert after.spec == before.spec._replace(check="made elsewhere", retries=2)
     assert (after.state, after.next_at) == ("enabled", before.next_at)
 
@@ -103,7 +104,7 @@ async def test_secrets_are_kept_removed_and_added_without_being_shown(ui, add, s
         seen += user.screen
         await user.press("ctrl+s", sees="Changed one.")
     assert "hunter" not in seen and "NEW=••" in seen
-    spec = door.find(store, "one").spec
+    spec = operations.find(store, "one").spec
     assert spec.env == {"KEPT": SECRET, "NEW": f"a {SECRET}"}
     assert spec.notify == (second, f"json://127.0.0.1:9/{SECRET}c")
 
@@ -120,10 +121,10 @@ async def test_a_profile_is_made_changed_and_deleted(ui, add, store):
         await user.fill(model="m1")
         assert not user.has(SECRET)
         await user.press("ctrl+s", sees="work pi m1")
-        assert profiles.every(store)["work"].env == {"KEY": SECRET}
+        assert settings.all_profiles(store)["work"].env == {"KEY": SECRET}
         add("user", profile="work", agent=None)
         await user.press("ctrl+d", "y", sees="is used by user")
-        door.delete(store, "user", clock.now())
+        operations.delete(store, "user", clock.now())
         await user.press("ctrl+d", "y", sees="No profiles.")
 
 

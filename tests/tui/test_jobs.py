@@ -5,10 +5,10 @@ import shutil
 import sqlite3
 from contextlib import closing
 
-from matins import clock, settings
-from matins.jobs import door, timing
-from matins.jobs.rules import Actor
-from matins.store import jobs, runs
+from matins import clock
+from matins.service import config, operations
+from matins.service.rules import Actor
+from matins.store import jobs, runs, settings
 
 
 async def test_first_steps_lead_to_a_job_that_runs(ui, store):
@@ -30,7 +30,7 @@ async def test_first_steps_store_keys_and_register_the_agent(ui, store, matins, 
     matins.use("pi", server)
     monkeypatch.setenv("PATH", matins.env["PATH"])
     monkeypatch.setenv("OPENAI_API_KEY", "not-a-real-key")
-    settings.put(store, "default-agent", "pi")
+    config.put(store, "default-agent", "pi")
     async with ui() as user:
         await user.press("down", "enter", "y", sees="Stored OPENAI_API_KEY.")
         await user.press("enter", "y", sees="✓ Let pi schedule jobs")
@@ -46,13 +46,13 @@ async def test_a_job_is_enabled_paused_resumed_and_disabled(ui, add, store):
         await user.type("pnever mind\n")
         await user.sees('"never', "› never mind")
         await user.type("\b" * 10 + "3d\n", sees="one paused")
-        assert 2.9 < (door.find(store, "one").paused_until - clock.now()) / clock.DAY <= 3.05
+        assert 2.9 < (operations.find(store, "one").paused_until - clock.now()) / clock.DAY <= 3.05
         await user.press("p", sees="Resumed one.")
         await user.type("P\n")
         await user.sees("all paused", "P resume all")
-        assert timing.all_paused_until(store) == clock.NEVER
+        assert settings.all_paused_until(store) == clock.NEVER
         await user.press("P", "space", sees="one disabled")
-    assert timing.all_paused_until(store) == 0
+    assert settings.all_paused_until(store) == 0
 
 
 async def test_deleting_asks_first_and_can_be_undone(ui, add, store):
@@ -70,21 +70,21 @@ async def test_deleting_asks_first_and_can_be_undone(ui, add, store):
 
 async def test_a_key_on_a_deleted_job_leaves_alone_the_job_that_took_its_name(ui, add, store):
     add("one")
-    door.delete(store, "one", clock.now())
+    operations.delete(store, "one", clock.now())
     add("one")
     async with ui() as user:
         await user.press("a", "home", "space", sees='the name "one" has passed to another job')
-    assert door.find(store, "one").state == "disabled"
+    assert operations.find(store, "one").state == "disabled"
 
 
 async def test_a_job_in_review_is_shown_before_it_is_enabled(ui, store):
     changes = {"agent": "shell", "when": "1h", "prompt": "echo the-script", "check": "the-check"}
-    door.create(store, "theirs", changes, clock.now(), enable=True, actor=Actor("agent", "pi", "s"))
+    operations.create(store, "theirs", changes, clock.now(), enable=True, actor=Actor("agent", "pi", "s"))
     async with ui() as user:
         await user.sees("theirs waits for your review", "theirs review")
         await user.press("space")
         await user.sees("Enable it as shown above?", "check the-check", "echo the-script")
-        assert door.find(store, "theirs").state == "disabled"
+        assert operations.find(store, "theirs").state == "disabled"
         await user.press("y", sees="Enabled theirs.")
 
 
@@ -134,7 +134,7 @@ async def test_keys_are_answered_while_a_change_waits_and_quitting_waits_for_it(
             await user.sees("Enabling one…", "max-parallel")
             assert user.app.return_code is None
         await user.until(lambda: user.app.return_code == 0)
-    assert door.find(store, "one").state == "enabled"
+    assert operations.find(store, "one").state == "enabled"
 
 
 async def test_a_run_may_change_nothing_through_the_interface(ui, add, store, monkeypatch):

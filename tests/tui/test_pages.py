@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from matins import clock, settings
+from matins import clock
 from matins.accounts import ledger
-from matins.accounts.holds import Hold
-from matins.jobs import door
+from matins.model.holds import Hold
+from matins.service import config, operations
 from matins.store import accounts
 from scripts import screenshot
 
@@ -64,7 +64,7 @@ async def test_the_timeline_counts_and_marks_each_slot(ui, add, store):
     for name, when in whens.items():
         add(name, when=when, enable=True)
     add("off", when="1h")
-    door.pause(store, "held", clock.now() + 12 * clock.HOUR, clock.now())
+    operations.pause(store, "held", clock.now() + 12 * clock.HOUR, clock.now())
     async with ui() as user:
         await user.press("4", sees="dense")
         rows = {words[0]: words[2:] for line in user.lines[3:10] if (words := line.split())}
@@ -76,7 +76,7 @@ async def test_the_timeline_counts_and_marks_each_slot(ui, add, store):
 
 async def test_usage_shows_spending_and_budgets_and_clears_a_hold(ui, store):
     now = clock.now()
-    settings.put(store, "budget-month", "5")
+    config.put(store, "budget-month", "5")
     accounts.add_spend(store, "dear", ledger.day(now), 2_000_000, 3.5)
     accounts.add_spend(store, "local", ledger.day(now), 50_000, None)
     accounts.put_hold(store, Hold("claude", "auth", now, None, now, 0, "[red]log in[/] \x1b[2J"))

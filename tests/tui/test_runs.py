@@ -6,8 +6,8 @@ import psutil
 import pytest
 
 from matins import clock
+from matins.model.run import fresh
 from matins.notify import inbox
-from matins.run.record import fresh
 from matins.store import runs
 from tests.rig import agents
 from tests.rig.model import Reply
@@ -115,7 +115,7 @@ async def test_old_runs_are_reached_filtered_and_searched(ui, add, store):
     ]
     made[7] = made[7].failed("timeout", "it took too long")
     with store.write():
-        runs.add_many(store, made)
+        runs.add_copies(store, made)
     async with ui() as user:
         await user.press("l")
         await user.sees("Runs of one the newest 500", "answer 1199.")

@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Mapping
 
 from matins import agents
-from matins.jobs.profiles import Profile
+from matins.model.profiles import Profile
 
 _PLACES = ("_BASE_URL", "_ENDPOINT", "AWS_PROFILE", "_PROJECT", "_PROJECT_ID", "_USE_BEDROCK", "_USE_VERTEX")
 

@@ -2,14 +2,15 @@
 
 import os
 from contextlib import suppress
+from typing import Literal
 
-from matins import clock, remote
-from matins.accounts import budgets, holds
-from matins.accounts.budgets import Cap
-from matins.errors import BadInput, quote, suggest
-from matins.jobs.record import Job
-from matins.run.record import Run
-from matins.store import Store, accounts, jobs, runs, values
+from matins import clock
+from matins.errors import BadInput
+from matins.model import budgets, holds
+from matins.model.budgets import Cap
+from matins.model.job import Job
+from matins.model.run import Run
+from matins.store import Store, accounts, items, jobs, runs, values
 
 
 def day(now: int, job: Job | None = None) -> str:
@@ -37,65 +38,42 @@ def spent_cap(store: Store, job: Job, now: int) -> Cap | None:
 
 
 def book(store: Store, run: Run, now: int) -> None:
-    """Save a run, and add to the running totals what it has spent since it was last saved."""
+    """Add to the running totals what a run has spent since it was last stored. Call it before storing it."""
     before = runs.get(store, run.id) or run
     tokens = (run.tokens or 0) - (before.tokens or 0)
     cost = None if run.cost is None else run.cost - (before.cost or 0)
     if tokens or cost:
         accounts.add_spend(store, run.job_id, day(now, jobs.by_key(store, run.job_key)), tokens, cost)
-    runs.save(store, run)
 
 
 def learn(store: Store, run: Run, now: int) -> Run:
     """Begin or lift the hold on a finished run's account."""
-    if not run.account or run.errand.get("inside"):
+    if not run.account or run.start.inside:
         return run
     old, started = accounts.holds(store).get(run.account), run.started_at or now
     if run.closed_account:
-        hold = holds.begin(
-            old, run.account, run.reason or "", run.details.get("until"), run.error or "", started, now
-        )
+        reason: Literal["quota", "auth"] = "auth" if run.reason == "auth" else "quota"
+        hold = holds.begin(old, run.account, reason, run.cause.reset, run.error or "", started, now)
         accounts.put_hold(store, hold)
-        return run._replace(details={**run.details, "until": hold.until, "reset": run.details.get("until")})
+        return run._replace(cause=run.cause._replace(until=hold.until))
     served = run.status == "ok" or run.reason in ("reported", "check", "denied")
-    if old and served and run.details.get("answered") and holds.is_lifted_by(old, started, now):
-        _lift(store, run.account)
+    if old and served and run.answered and holds.is_lifted_by(old, started, now):
+        lift(store, run.account)
     return run
 
 
 def pass_probe_on(store: Store, run: Run, now: int) -> None:
     """A probe that never reached its agent has learnt nothing. A quiet gate could take every hour's turn."""
-    hold = accounts.holds(store).get(run.details["probe"])
+    hold = accounts.holds(store).get(run.start.probe or "")
     if hold and run.reason in ("gate", "start"):
         accounts.put_hold(store, hold._replace(probe_at=min(hold.probe_at, now)))
-        runs.wake_held(store, account=hold.account)
+        items.look_again(store, "hold", account=hold.account)
 
 
 def standing(store: Store, now: int) -> list[holds.Hold]:
     return [hold for hold in accounts.holds(store).values() if hold.stands(now)]
 
 
-def clear(store: Store, account: str | None) -> list[str]:
-    """Lift one hold or all, and return their accounts."""
-    from matins.dispatch import wake
-    from matins.jobs import rules
-
-    rules.outside_run("clear holds")
-    on_queues = []
-    if remote.is_set(store):
-        from matins.fleet import holds as queues
-
-        on_queues = queues.clear(store, account, needed=account not in (None, *accounts.holds(store)))
-    with wake.changing(store):
-        held = list(accounts.holds(store))
-        if account is not None and account not in held + on_queues:
-            raise BadInput(f"the account {quote(account)} is not held{suggest(account, held)}")
-        lifted = [account] if account else held
-        for each in lifted:
-            _lift(store, each)
-    return list(dict.fromkeys(lifted + on_queues))
-
-
-def _lift(store: Store, account: str) -> None:
+def lift(store: Store, account: str) -> None:
     accounts.remove_hold(store, account)
-    runs.wake_held(store, account=account)
+    items.look_again(store, "hold", account=account)

@@ -5,7 +5,7 @@ from datetime import date, timedelta
 from typing import NamedTuple
 
 from matins.accounts import ledger
-from matins.accounts.budgets import ALL_JOBS, Spent
+from matins.model.budgets import ALL_JOBS, Spent
 from matins.store import Store, accounts
 
 

@@ -75,9 +75,9 @@ def ask(args: Sequence[str], env: Mapping[str, str]) -> tuple[int | None, str]:
 
     try:
         if sys.platform == "win32":
-            from matins.run import shim
+            from matins import programs
 
-            args = shim.direct(args, env)
+            args = programs.direct(args, env)
         done = subprocess.run(args, env=env, input=b"", capture_output=True, timeout=30)
     except (OSError, Failure, subprocess.TimeoutExpired):
         return None, ""

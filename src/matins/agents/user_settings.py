@@ -6,10 +6,9 @@ import subprocess
 import tempfile
 from typing import Any
 
-from matins import home, plain
+from matins import home, plain, programs
 from matins.agents import jsonc
 from matins.errors import Failure, quote
-from matins.run import shim
 
 PATIENCE = 120
 
@@ -25,7 +24,7 @@ def start(agent: str, *words: str) -> "subprocess.CompletedProcess[bytes]":
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as empty:
         try:
             return subprocess.run(
-                shim.direct([program(agent), *words], os.environ),
+                programs.direct([program(agent), *words], os.environ),
                 input=b"",
                 cwd=empty,
                 env={**os.environ, "PWD": empty},

@@ -4,10 +4,11 @@ import os
 import sys
 from importlib import import_module
 
-from matins import remote
 from matins.cli import out, parsing
 from matins.cli.commands import ALIASES, COMMANDS
 from matins.errors import BadInput, Failure, quote, suggest
+from matins.service import backend
+from matins.service.timer import catch_up, prepare_runner
 from matins.store import Error, Store
 
 # These must work, or say what is wrong in their own way, when the store does not.
@@ -15,7 +16,7 @@ _OWN_START = ("doctor", "mcp", "tick", "serve", "next", "completion", "setup", "
 # These show or compare all jobs, so they first ask the fleet's server, if there is one.
 _OF_ALL_JOBS = ("list", "status", "overview", "apply", "export")
 # Their command lines hold no secret, and they start no thread, so their children may be forks.
-_MAY_FORK = ("tick", "serve", "run", "enable")
+_MAY_FORK = ("tick", "serve", "run", "retry", "enable")
 
 
 def main(words: list[str]) -> int:
@@ -61,27 +62,19 @@ def _run(store: Store, words: list[str]) -> int:
         what = "flag" if name.startswith("-") else "command"
         raise BadInput(f"unknown {what} {quote(name)}" + (suggest(name, COMMANDS) or '; see "matins --help"'))
     if name == "run":
-        from matins.dispatch import detach
-
-        detach.stand_by(store)
+        prepare_runner(store)
     args = parsing.parse(name, rest)
     if name not in _OWN_START:
-        _recover(store)
-    for warning in remote.refresh(store) if name in _OF_ALL_JOBS else ():
+        _catch_up(store)
+    for warning in backend.refresh(store) if name in _OF_ALL_JOBS else ():
         out.warn(warning)
     command = getattr(import_module(f"matins.cli.{COMMANDS[name].module}"), f"{name}_command")
     return command(store, args) or 0
 
 
-def _recover(store: Store) -> None:
-    from matins.dispatch import idle
-
-    if not idle.abandoned(store):
-        return
-    from matins.dispatch import recover
-
+def _catch_up(store: Store) -> None:
     try:
-        recover.recover(store)
+        catch_up(store)
     except (OSError, Error) as error:
         # On a full or read-only disk, the records can still be read.
         out.warn(f"cannot record a run that has lost its runner: {store.explain(error)}")

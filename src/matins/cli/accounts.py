@@ -2,11 +2,11 @@
 
 from argparse import ArgumentParser, Namespace
 
-from matins import clock, plain, remote
-from matins.accounts import ledger
-from matins.accounts.budgets import ALL_JOBS, Spent
+from matins import clock, plain
 from matins.cli import out
 from matins.errors import BadInput
+from matins.model.budgets import ALL_JOBS, Spent
+from matins.service import holds
 from matins.store import Store, accounts
 
 _MOST_JOBS = 30
@@ -19,7 +19,7 @@ def holds_flags(parser: ArgumentParser) -> None:
 
 def holds_command(store: Store, args: Namespace) -> None:
     if args.action == "clear":
-        lifted = ledger.clear(store, args.account)
+        lifted = holds.clear(store, args.account)
         for account in lifted:
             out.record({"account": account, "cleared": True}) if args.json else out.say(f"Cleared {account}.")
         if not lifted and not args.json:
@@ -27,18 +27,14 @@ def holds_command(store: Store, args: Namespace) -> None:
         return
     if args.account:
         raise BadInput('an account goes with "matins holds clear"')
-    holds = ledger.standing(store, clock.now())
-    if remote.is_set(store):
-        from matins.fleet import holds as queues
-
-        holds += queues.standing(store, clock.now(), out.warn)
-    for hold in holds:
+    standing = holds.standing(store, clock.now(), out.warn)
+    for hold in standing:
         if args.json:
             out.record(hold.as_json())
         else:
             out.say(f"{hold}\n  {hold.reason}: {plain.line(hold.message, 300)}")
             out.say(f"  one run may try it from {clock.local(hold.next_try)}")
-    if not holds and not args.json:
+    if not standing and not args.json:
         out.say("No account is held.")
 
 
@@ -50,7 +46,7 @@ def usage_flags(parser: ArgumentParser) -> None:
 def usage_command(store: Store, args: Namespace) -> None:
     from matins.accounts import usage
     from matins.cli.log import known
-    from matins.jobs import options
+    from matins.model import options
 
     now = clock.now()
     first = usage.first_day(now, options.number(args.days, 1, 3660))

@@ -9,7 +9,8 @@ from collections.abc import Mapping
 from matins import clock
 from matins.cli import changed
 from matins.errors import BadInput, quote
-from matins.jobs import door, options
+from matins.model import options
+from matins.service import operations
 from matins.store import Store
 
 _PI_TICK = ("kind", "time", "days", "at", "minutes", "seconds")
@@ -26,7 +27,11 @@ def add_flags(parser: ArgumentParser) -> None:
 def add_command(store: Store, args: Namespace) -> None:
     now = clock.now()
     changed.show(
-        store, "Added", door.create(store, args.name, _changes(args), now, enable=args.enable), now, args.json
+        store,
+        "Added",
+        operations.create(store, args.name, _changes(args), now, enable=args.enable),
+        now,
+        args.json,
     )
 
 
@@ -46,16 +51,18 @@ def edit_flags(parser: ArgumentParser) -> None:
 def edit_command(store: Store, args: Namespace) -> None:
     changes = {options.find(word).key: None for word in args.unset} | _changes(args)
     if args.unset_env:
-        all_stored(args.unset_env, door.find(store, args.name).spec.env)
+        all_stored(args.unset_env, operations.find(store, args.name).spec.env)
         changes["env"] = {**options.pairs(args.env or []), **dict.fromkeys(args.unset_env)}
     if changes or args.enable is not None or args.refresh_env:
-        change = door.change(
+        change = operations.change(
             store, args.name, changes, clock.now(), enable=args.enable, recapture=args.refresh_env
         )
     else:
         from matins.files import editor
 
-        change = editor.edit(store, args.name) or door.Change(door.find(store, args.name), [], existed=True)
+        change = editor.edit(store, args.name) or operations.Change(
+            operations.find(store, args.name), [], existed=True
+        )
     changed.show(store, "No change to" if change.existed else "Changed", change, clock.now(), args.json)
 
 

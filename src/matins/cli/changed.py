@@ -2,10 +2,10 @@
 
 from matins import clock
 from matins.cli import out
-from matins.jobs import report, setup
-from matins.jobs.door import Change
-from matins.jobs.record import Job
-from matins.store import Store
+from matins.model.job import Job
+from matins.service import report
+from matins.service.operations import Change
+from matins.store import Store, settings
 
 
 def show(store: Store, verb: str, change: Change, now: int, as_json: bool, *, times: bool = True) -> None:
@@ -13,7 +13,7 @@ def show(store: Store, verb: str, change: Change, now: int, as_json: bool, *, ti
     coming = report.coming(job, now) if times else []
     if as_json:
         reading = {"reading": report.reading(job), "nextTimes": list(map(clock.iso, coming))} if times else {}
-        out.record({**report.as_json(store, job, setup.defaults(store)), **reading, "notes": change.notes})
+        out.record({**report.as_json(store, job, settings.defaults(store)), **reading, "notes": change.notes})
         return
     out.say(f"{verb} {out.paint(job.id, 'bold')}" + (f": {report.reading(job)}" if times else "."))
     for number, instant in enumerate(coming):

@@ -8,8 +8,9 @@ from matins import clock, plain
 from matins.agents.contract import Event
 from matins.cli import out
 from matins.cli.log import took
-from matins.run import view
-from matins.run.record import Run
+from matins.execute import view
+from matins.model.run import Run
+from matins.service import transcripts
 from matins.store import Store, runs
 
 _RESULT_LINES = 5
@@ -39,6 +40,7 @@ def show(store: Store, run: Run, *, follow: bool = False, meta: bool = True, tai
 
 def footer(run: Run) -> None:
     facts = [out.state(run.outcome + (f" x{run.slots}" if run.slots > 1 else ""))]
+    facts += [f"{run.cause.tries} tries"] if run.cause.tries > 1 else []
     facts += [took(run)] if took(run) != "-" else []
     if run.tokens is not None:
         sent = run.tokens - (run.output_tokens or 0)
@@ -47,18 +49,18 @@ def footer(run: Run) -> None:
     facts += [plain.dollars(run.cost, run.estimated)] if run.cost is not None else []
     out.say("\n" + "  ".join([*facts, out.paint(" ".join(filter(None, (run.agent, run.model))), "dim")]))
     notes = [run.error] if run.error else []
-    if denied := run.details.get("denied"):
+    if denied := run.denied:
         notes.append(f"refused: {', '.join(denied)}")
-    if (worktree := run.details.get("worktree")) and worktree["diffstat"]:
-        notes.append(f"branch {worktree['branch']}: {worktree['diffstat']}")
+    if (worktree := run.worktree) and worktree.diffstat:
+        notes.append(f"branch {worktree.branch}: {worktree.diffstat}")
     if (
         run.status in ("ok", "failed")
         and run.started_at
-        and not (run.transcript or "worker" in run.details)
-        and not run.errand.get("inside")
+        and not (run.transcript or run.remote.worker)
+        and not run.start.inside
     ):
         notes.append("its transcript is no longer kept")
-    for note in [*notes, *run.details.get("notes", ())]:
+    for note in [*notes, *run.notes]:
         out.say(note)
 
 
@@ -70,7 +72,7 @@ class _Chat:
         self._mid_line = False
 
     def events(self, store: Store, follow: bool) -> Iterable[Event]:
-        for line in view.lines(store, self.run, follow, on_wait=sys.stdout.flush):
+        for line in transcripts.lines(store, self.run, follow, on_wait=sys.stdout.flush):
             if follow and not self.has_any:  # Which agent it is may be settled only by its runner.
                 self.run = runs.get(store, self.run.id) or self.run
             yield from view.decode(line, self.run.agent)

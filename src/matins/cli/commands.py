@@ -24,6 +24,8 @@ GROUPS = {
     },
     "Runs": {
         "run": Command("run", "run a job now, as the timer would"),
+        "queue": Command("queue", "list what jobs owe and why it waits, or drop it"),
+        "retry": Command("run", "run a failed or dropped item again, with its data"),
         "kill": Command("run", "end the runs of jobs"),
         "log": Command("log", "list runs, newest last"),
         "show": Command("show", "show a run as a chat"),

@@ -23,14 +23,14 @@ def answer(store: Store) -> None:
     """Reply to the shell, and exit."""
     from argcomplete.finders import CompletionFinder
 
-    from matins import settings
-    from matins.jobs import options, profiles
-    from matins.store import jobs
+    from matins.model import options
+    from matins.model.settings import SETTINGS
+    from matins.store import jobs, settings
 
     known = {
         **dict.fromkeys(("name", "names"), lambda **_: jobs.names(store)),
-        **dict.fromkeys(("profile", "fallback"), lambda **_: list(profiles.every(store))),
-        "setting": lambda **_: list(settings.SETTINGS),
+        **dict.fromkeys(("profile", "fallback"), lambda **_: list(settings.all_profiles(store))),
+        "setting": lambda **_: list(SETTINGS),
         **{key: lambda o=option, **_: o.choices for key, option in options.OPTIONS.items() if option.choices},
     }
     typed = [ALIASES.get(word, word) for word in os.environ.get("COMP_LINE", "").split()[1:2]]

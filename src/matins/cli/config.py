@@ -2,11 +2,12 @@
 
 from argparse import ArgumentParser, Namespace
 
-from matins import settings
 from matins.cli import out
 from matins.errors import BadInput, quote
-from matins.jobs import options, profiles
-from matins.store import Store
+from matins.model import options, profiles
+from matins.model.settings import SETTINGS, find
+from matins.service import config
+from matins.store import Store, settings
 
 
 def config_flags(parser: ArgumentParser) -> None:
@@ -15,18 +16,18 @@ def config_flags(parser: ArgumentParser) -> None:
     parser.add_argument("value", nargs="*", metavar="VALUE")
     lines = [
         f"  {name:<20}{each.help}" + (f" (default: {each.default})" if each.default else "")
-        for name, each in settings.SETTINGS.items()
+        for name, each in SETTINGS.items()
     ]
     parser.epilog = "\n".join(["settings:", *lines])
 
 
 def config_command(store: Store, args: Namespace) -> None:
-    name = settings.find(args.setting) if args.setting is not None else None
+    name = find(args.setting) if args.setting is not None else None
     if (args.action == "set") != bool(args.value) or (args.action == "unset" and not name):
         raise BadInput('write "matins config set SETTING VALUE", or get or unset with a SETTING alone')
     if name and args.action in ("set", "unset"):
-        settings.put(store, name, " ".join(args.value) if args.value else None)
-    shown = {each: settings.shown(store, each) for each in ([name] if name else settings.SETTINGS)}
+        config.put(store, name, " ".join(args.value) if args.value else None)
+    shown = {each: config.shown(store, each) for each in ([name] if name else SETTINGS)}
     if args.json:
         for each, value in shown.items():
             out.record({"name": each, "value": value})
@@ -63,15 +64,15 @@ def profile_command(store: Store, args: Namespace) -> None:
     if (args.profile is None) != (args.action == "list"):
         raise BadInput(f"{quote('profile ' + args.action)} {'takes no' if args.profile else 'needs a'} NAME")
     if args.action == "delete":
-        profiles.delete(store, args.profile)
+        config.delete_profile(store, args.profile)
         out.record({"name": args.profile, "deleted": True}) if args.json else out.say(
             f"Deleted {args.profile}."
         )
         return
     if args.action == "set":
-        all_stored(args.unset_env, profiles.every(store).get(args.profile, profiles.Profile()).env)
-        profiles.put(store, args.profile, changes)
-    every = profiles.every(store)
+        all_stored(args.unset_env, settings.all_profiles(store).get(args.profile, profiles.Profile()).env)
+        config.put_profile(store, args.profile, changes)
+    every = settings.all_profiles(store)
     _show({args.profile: profiles.pick(every, args.profile)} if args.profile else every, args.json)
 
 

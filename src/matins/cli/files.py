@@ -6,15 +6,15 @@ from argparse import ArgumentParser, Namespace
 from collections import Counter
 from typing import TYPE_CHECKING
 
-from matins import clock, plain, settings
+from matins import clock, plain
 from matins.cli import out
 from matins.errors import BadInput
 from matins.files.peers import TOOLS
-from matins.store import Store
+from matins.store import Store, settings
 
 if TYPE_CHECKING:
     from matins.files.apply import Step
-    from matins.files.peers.bring import Outcome
+    from matins.files.peers.importer import Outcome
 
 _SIGNS = {"create": ("+", "green"), "change": ("~", "yellow"), "delete": ("-", "red")}
 _DONE = {"create": "created", "change": "changed", "delete": "deleted", "none": "unchanged"}
@@ -62,14 +62,14 @@ def export_flags(parser: ArgumentParser) -> None:
 
 def export_command(store: Store, args: Namespace) -> None:
     from matins.files import export, folder, form
-    from matins.jobs import door
+    from matins.service import operations
 
     if paths := [name for name in args.names if os.sep in name or name.startswith(".")]:
         raise BadInput(f"the arguments are names of jobs; for a folder write --to {plain.line(paths[0])}")
     if args.to == "-":
         if len(args.names) != 1:
             raise BadInput("--to - prints one job; name it")
-        text = form.write(door.find(store, args.names[0]), named=True)
+        text = form.write(operations.find(store, args.names[0]), named=True)
         return out.record({"id": args.names[0], "text": text}) if args.json else _print(text)
     exports = export.export(store, args.names, args.to, force=args.force)
     for job, path, written in exports:
@@ -100,11 +100,13 @@ def import_flags(parser: ArgumentParser) -> None:
 
 
 def import_command(store: Store, args: Namespace) -> int:
-    from matins.files.peers.bring import bring
+    from matins.files.peers.importer import import_from
 
     folder = args.folder and os.path.abspath(os.path.expanduser(args.folder))
     gc.disable()  # The runs hold no cycles, and searching them for some takes a tenth of the time.
-    outcome = bring(store, args.tool, folder, clock.now(), dry_run=args.dry_run, take_over=args.take_over)
+    outcome = import_from(
+        store, args.tool, folder, clock.now(), dry_run=args.dry_run, take_over=args.take_over
+    )
     (_record_import if args.json else _show_import)(outcome, args)
     for where, why in outcome.stuck:
         out.warn(f"{where}: not taken over, and {args.tool} may still fire it: {why}")
@@ -123,7 +125,7 @@ def _print(text: str) -> None:
 
 def _show_step(step: "Step") -> None:
     from matins.files.folder import shown
-    from matins.jobs import report
+    from matins.service import report
 
     if step.action == "none" and not step.notes:
         return

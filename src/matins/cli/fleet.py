@@ -1,19 +1,13 @@
 """`worker`."""
 
-import os
 import sys
 from argparse import ArgumentParser, Namespace
-from typing import TYPE_CHECKING
 
-from matins import clock, plain, settings
+from matins import clock, plain
 from matins.cli import out
-from matins.errors import BadInput, quote
-from matins.jobs import options, rules
-from matins.run.record import Run, as_json
+from matins.model.run import Run, as_json
+from matins.service import worker
 from matins.store import Store
-
-if TYPE_CHECKING:
-    from matins.fleet.attendant import Post
 
 
 def worker_flags(parser: ArgumentParser) -> None:
@@ -44,23 +38,14 @@ def worker_flags(parser: ArgumentParser) -> None:
 
 
 def worker_command(store: Store, args: Namespace) -> None:
-    rules.outside_run("start a worker")
-    queue, access = options.name(args.queue, "queue"), options.choice(args.max_access, options.ACCESS)
-    places = options.number(args.max_parallel or settings.text(store, "max-parallel"), 1, 1000)
-    for root in args.root:
-        if not os.path.isdir(os.path.expanduser(root)):
-            raise BadInput(f"--root: there is no folder {quote(root)}")
-    roots = [os.path.realpath(os.path.expanduser(root)) for root in args.root]
-    from matins.fleet import guests, limits, worker
-
-    def began(post: "Post") -> None:
-        text = f"Worker {post.worker} takes the jobs of {queue}, {places} at a time. Ctrl-C ends it."
-        out.record({"worker": post.worker, "queue": queue}) if args.json else out.say(text)
+    def began(name: str, places: int) -> None:
+        text = f"Worker {name} takes the jobs of {args.queue}, {places} at a time. Ctrl-C ends it."
+        out.record({"worker": name, "queue": args.queue}) if args.json else out.say(text)
         sys.stdout.flush()
 
-    def ended(run: Run) -> None:
+    def ended(run: Run, home: str) -> None:
         if args.json:
-            out.record(as_json(run.noting(queue=queue), guests.folder(store.home, queue)))
+            out.record(as_json(run, home))
         else:
             at = clock.local(run.finished_at or 0, "%Y-%m-%d %H:%M:%S")
             out.say(
@@ -68,5 +53,14 @@ def worker_command(store: Store, args: Namespace) -> None:
             )
         out.flush_or_abandon()
 
-    within = limits.Limits(roots, access, args.allow_shell)
-    worker.work(store, queue, within, places, worker.Voice(began, ended, out.warn))
+    worker.work(
+        store,
+        args.queue,
+        roots=args.root,
+        max_access=args.max_access,
+        allow_shell=args.allow_shell,
+        max_parallel=args.max_parallel,
+        began=began,
+        ended=ended,
+        warn=out.warn,
+    )

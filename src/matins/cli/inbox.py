@@ -4,13 +4,14 @@ import argparse
 import os
 import sys
 
-from matins import clock, plain, settings
+from matins import clock, plain
 from matins.cli import out
 from matins.errors import BadInput, Failure
-from matins.jobs import options
-from matins.notify import deadman, desktop, inbox, outbox, wording
-from matins.notify.record import DESKTOP, Entry, Notice
-from matins.run.record import Run
+from matins.model import options
+from matins.model.message import DESKTOP, Entry, Notice
+from matins.model.run import Run
+from matins.notify import desktop, heartbeat, inbox, outbox, wording
+from matins.service import config
 from matins.store import Store
 
 PAGE = 20
@@ -30,7 +31,7 @@ def overview_flags(parser: argparse.ArgumentParser) -> None:
 
 
 def overview_command(store: Store, args: argparse.Namespace) -> None:
-    from matins.notify import overview
+    from matins.service import overview
 
     now = clock.now()
     seen = overview.overview(store, now)
@@ -78,7 +79,7 @@ def inbox_command(store: Store, args: argparse.Namespace) -> None:
     now = clock.now()
     name = args.name and _job_name(store, args.name)
     if args.clear:
-        from matins.jobs import rules
+        from matins.service import rules
 
         rules.outside_run("clear the inbox")
         with store.write():
@@ -117,9 +118,9 @@ def notify_flags(parser: argparse.ArgumentParser) -> None:
 
 
 def notify_command(store: Store, args: argparse.Namespace) -> int:
-    from matins.jobs import door
+    from matins.service import operations
 
-    job = door.find(store, args.name) if args.name else None
+    job = operations.find(store, args.name) if args.name else None
     addresses = outbox.addresses(store, job)
     if args.action == "test":
         return _test(store, addresses, args.json)
@@ -138,8 +139,8 @@ def notify_command(store: Store, args: argparse.Namespace) -> int:
         out.say(f"{plain.line(each.address)}: {state}")
     if DESKTOP not in addresses:
         out.say(f"{DESKTOP}: not used, as {_no_desktop(store)}")
-    if url := settings.shown(store, "heartbeat"):
-        out.say(f"heartbeat {plain.line(url)}: {deadman.problem(store) or 'no failure seen'}")
+    if url := config.shown(store, "heartbeat"):
+        out.say(f"heartbeat {plain.line(url)}: {heartbeat.problem(store) or 'no failure seen'}")
     if not waiting:
         out.say("Results go to the inbox alone. To have them sent: matins config set notify URL")
     return 0
@@ -148,8 +149,8 @@ def notify_command(store: Store, args: argparse.Namespace) -> int:
 def _test(store: Store, addresses: list[str], as_json: bool) -> int:
     notice = Notice("info", "matins test", "Notifications from matins reach you here.")
     results = [(outbox.shown(to), error) for to, error in outbox.try_out(store, addresses, notice).items()]
-    if url := settings.shown(store, "heartbeat"):
-        results.append((f"heartbeat {url}", deadman.heartbeat(store, clock.now())))
+    if url := config.shown(store, "heartbeat"):
+        results.append((f"heartbeat {url}", heartbeat.ping(store, clock.now())))
     if not results:
         raise Failure(
             f"there is nowhere to send to: the desktop is not used, as {_no_desktop(store)}, and no URL is set; "
@@ -170,9 +171,13 @@ def _no_desktop(store: Store) -> str:
 
 def _job_name(store: Store, name: str) -> str:
     """A deleted job's results can still be asked for."""
-    from matins.jobs import door
+    from matins.service import operations
 
-    return name if inbox.entries(store, options.name(name), read=True, limit=1) else door.find(store, name).id
+    return (
+        name
+        if inbox.entries(store, options.name(name), read=True, limit=1)
+        else operations.find(store, name).id
+    )
 
 
 def _limit(text: str) -> int:
@@ -188,7 +193,7 @@ def _entry(entry: Entry, now: int) -> str:
         marks.append(f"{entry.repeats - 1:,} more like it")
     if entry.read_at is not None:
         marks.append("read")
-    title = out.paint(entry.title, "red" if entry.attention else "green")
+    title = out.paint(entry.title, "red" if entry.attention else "green" if entry.kind == "answer" else "dim")
     lines = entry.text.split("\n")
     if len(lines) > LINES + 1 and entry.run_id:
         lines = [*lines[:LINES], f"… the rest: matins show {entry.job_id} --run-id {entry.run_id}"]

@@ -5,9 +5,10 @@ from collections.abc import Iterable
 
 from matins import clock, plain
 from matins.cli import out
-from matins.jobs import report, setup, timing
-from matins.jobs.record import PERSON, Job
-from matins.store import Store, jobs, runs
+from matins.model import profiles
+from matins.model.job import PERSON, Job
+from matins.service import report
+from matins.store import Store, jobs, runs, settings
 
 
 def list_flags(parser: ArgumentParser) -> None:
@@ -16,9 +17,9 @@ def list_flags(parser: ArgumentParser) -> None:
 
 def list_command(store: Store, args: Namespace) -> None:
     from matins import files
-    from matins.dispatch import health
+    from matins.service import health
 
-    now, given, stale = clock.now(), setup.defaults(store), files.changed(store)
+    now, given, stale = clock.now(), settings.defaults(store), files.changed(store)
     listed = jobs.listed(store, done=args.all)
     if args.json:
         for job in listed:
@@ -34,20 +35,20 @@ def get_flags(parser: ArgumentParser) -> None:
 
 
 def get_command(store: Store, args: Namespace) -> None:
-    from matins.jobs import door
+    from matins.service import operations
 
-    job = door.find(store, args.name)
+    job = operations.find(store, args.name)
     if args.json:
-        out.record(report.as_json(store, job, setup.defaults(store)))
+        out.record(report.as_json(store, job, settings.defaults(store)))
     else:
         whole(store, job)
 
 
 def whole(store: Store, job: Job) -> None:
-    from matins.jobs.options import OPTIONS
+    from matins.model.options import OPTIONS
 
-    now, shown = clock.now(), report.as_json(store, job, setup.defaults(store))
-    state = report.state(job, now, all_paused_until=timing.all_paused_until(store))
+    now, shown = clock.now(), report.as_json(store, job, settings.defaults(store))
+    state = report.state(job, now, all_paused_until=settings.all_paused_until(store))
     rows = [("name", job.id), ("state", out.state(state) + (f": {job.review}" if job.review else ""))]
     for option in OPTIONS.values():
         value = shown[option.field]
@@ -68,11 +69,11 @@ def whole(store: Store, job: Job) -> None:
     out.say("\n" + job.spec.prompt.rstrip("\n"))
 
 
-def _table(store: Store, listed: Iterable[Job], given: setup.Defaults, stale: set[int], now: int) -> None:
-    going, paused = {run.job_key for run in runs.running_anywhere(store)}, timing.all_paused_until(store)
+def _table(store: Store, listed: Iterable[Job], given: profiles.Defaults, stale: set[int], now: int) -> None:
+    going, paused = {run.job_key for run in runs.running_anywhere(store)}, settings.all_paused_until(store)
     rows, in_review = [], False
     for job in listed:
-        agent = job.spec.agent or report.in_force(job, given).agent or "-"
+        agent = job.spec.agent or profiles.in_force(job, given).agent or "-"
         in_review = in_review or bool(job.review)
         rows.append(
             [

@@ -2,9 +2,10 @@
 
 from argparse import ArgumentParser, Namespace
 
-from matins import clock, plain, remote
+from matins import clock, plain
 from matins.cli import out
-from matins.run.record import Run, as_json
+from matins.model.run import Run, as_json
+from matins.service import backend
 from matins.store import Store, runs
 
 _SCREENFUL = 20
@@ -22,7 +23,7 @@ def log_flags(parser: ArgumentParser) -> None:
 def log_command(store: Store, args: Namespace) -> None:
     limit, since = None if args.json else _SCREENFUL, None
     if args.limit is not None:
-        from matins.jobs import options
+        from matins.model import options
 
         limit = options.number(args.limit, 0, 999_999_999)
     if args.since is not None:
@@ -31,7 +32,7 @@ def log_command(store: Store, args: Namespace) -> None:
         since = parse.past_instant(args.since, clock.now(), clock.zone())
     if args.name is not None:
         known(store, args.name)
-    for warning in remote.refresh(store, history=True) if args.name is None else ():
+    for warning in backend.refresh(store, history=True) if args.name is None else ():
         out.warn(warning)
     found = runs.history(store, args.name, failed=args.failed, since=since, limit=limit)
     if args.json:
@@ -45,11 +46,11 @@ def log_command(store: Store, args: Namespace) -> None:
 
 def known(store: Store, name: str) -> None:
     """A job that is gone still has its history."""
-    remote.refresh_job(store, name, history=True)
-    if not (name.isprintable() and runs.last_taken_up(store, name)):
-        from matins.jobs import door
+    backend.refresh_job(store, name, history=True)
+    if not (name.isprintable() and runs.last_record(store, name)):
+        from matins.service import operations
 
-        door.find(store, name, deleted=True)
+        operations.find(store, name, deleted=True)
 
 
 def took(run: Run) -> str:
@@ -60,9 +61,11 @@ def took(run: Run) -> str:
 
 def _row(run: Run) -> tuple[str, ...]:
     marks = [f"[{run.trigger}]"] if run.trigger not in ("schedule", "manual") else []
-    if unusual := run.details.get("unusual"):
+    if run.cause.tries > 1:
+        marks.append(f"[{run.cause.tries} tries]")
+    if unusual := run.unusual:
         marks.append(f"[{unusual:g}x its usual tokens]")
-    if denied := run.details.get("denied"):
+    if denied := run.denied:
         marks.append(f"[refused: {', '.join(denied)}]")
     return (
         clock.local(run.started_at or run.finished_at or run.created_at, "%Y-%m-%d %H:%M:%S"),

@@ -4,10 +4,9 @@ from argparse import ArgumentParser, Namespace
 
 from matins import clock
 from matins.cli import out
-from matins.dispatch import manual, wake
-from matins.errors import Failure, quote
-from matins.jobs import door
-from matins.run.record import OPEN, Run, as_json
+from matins.errors import BadInput, Failure, quote
+from matins.model.run import OPEN, Run, as_json
+from matins.service import manual, operations
 from matins.store import Store, runs
 
 
@@ -18,17 +17,41 @@ def run_flags(parser: ArgumentParser) -> None:
 
 
 def run_command(store: Store, args: Namespace) -> int:
-    return _see_through(store, manual.start(store, door.find(store, args.name), clock.now()), args)
+    return _see_through(store, manual.start(store, operations.find(store, args.name), clock.now()), args)
+
+
+def retry_flags(parser: ArgumentParser) -> None:
+    parser.epilog = (
+        "With no --run-id: all that was set aside, or else the item that failed or was dropped last."
+    )
+    parser.add_argument("name", nargs="?", metavar="NAME")
+    parser.add_argument("--run-id", metavar="ID", help="the item that this run was for")
+    parser.add_argument("--detach", action="store_true", help="return at once")
+
+
+def retry_command(store: Store, args: Namespace) -> int:
+    from matins.cli.show import by_id
+
+    if args.name is None and args.run_id is None:
+        raise BadInput("give the name of a job, or --run-id ID")
+    name = args.name if args.run_id is None else by_id(store, args.run_id, args.name).job_id
+    return _see_through(
+        store, manual.retry(store, operations.find(store, name), args.run_id, clock.now()), args
+    )
 
 
 def reply_flags(parser: ArgumentParser) -> None:
     parser.add_argument("name", metavar="NAME")
     parser.add_argument("text", nargs="+", metavar="TEXT")
+    parser.add_argument("--run-id", metavar="ID", help="go on in this run's session, and not the last")
     parser.add_argument("--detach", action="store_true", help="return at once")
 
 
 def reply_command(store: Store, args: Namespace) -> int:
-    run = manual.reply(store, door.find(store, args.name), " ".join(args.text), clock.now())
+    from matins.cli.show import by_id
+
+    to = None if args.run_id is None else by_id(store, args.run_id, args.name)
+    run = manual.reply(store, operations.find(store, args.name), " ".join(args.text), clock.now(), to)
     return _see_through(store, run, args)
 
 
@@ -37,9 +60,9 @@ def open_flags(parser: ArgumentParser) -> None:
 
 
 def open_command(store: Store, args: Namespace) -> int:
-    from matins.run import reopen
+    from matins.service import reopen
 
-    return reopen.reopen(store, door.find(store, args.name))
+    return reopen.reopen(store, operations.find(store, args.name))
 
 
 def kill_flags(parser: ArgumentParser) -> None:
@@ -48,7 +71,7 @@ def kill_flags(parser: ArgumentParser) -> None:
 
 def kill_command(store: Store, args: Namespace) -> int:
     for name in args.names:
-        door.find(store, name, deleted=True)
+        operations.find(store, name, deleted=True)
     asked = {name: manual.kill(store, name, clock.now()) for name in args.names}
     status = 0
     for name, ending in asked.items():
@@ -77,16 +100,18 @@ def _see_through(store: Store, run: Run, args: Namespace) -> int:
             manual.wait(store, ending, manual.TIME_TO_END)
         out.warn("the run was ended")
         return 130
-    if run.status in OPEN:
-        wake.ensure_timer(store)
+    if run.status == "running":
+        manual.leave(store)
     if args.json:
         out.record(as_json(run, store.home))
     elif run.status == "running":
         out.say(f'Started the run {run.id}. Follow it with "matins show {run.job_id} --follow".')
     elif run.status in OPEN:
-        out.say(f"The run {run.id} waits for {'a worker' if 'queue' in run.details else 'its session'}.")
-    # A run that is planned follows an attempt that failed.
-    return int(run.status in ("failed", "planned") or (run.status == "skipped" and run.reason != "gate"))
+        out.say(f"The run {run.id} waits" + (f": {run.error}." if run.error else " for a worker."))
+    follows_a_failure = run.status == "waiting" and run.attempt > 1 and not args.detach
+    return int(
+        run.status == "failed" or follows_a_failure or (run.status == "skipped" and run.reason != "gate")
+    )
 
 
 def _follow(store: Store, run: Run, quietly: bool) -> Run:
@@ -94,15 +119,12 @@ def _follow(store: Store, run: Run, quietly: bool) -> Run:
     from matins.cli import chat, show
 
     while True:
-        run = manual.taken_up(store, run)
-        if run.status == "waiting":
-            run = manual.wait(store, run, 0 if "queue" in run.details else 2)
-        if run.status in ("waiting", "planned") and "queue" not in run.details:
-            return run
-        run = manual.wait(store, run) if quietly else chat.show(store, run, follow=True)
+        if (begun := manual.until_begun(store, run)) is None:
+            return runs.get(store, run.id) or run
+        run = manual.wait(store, begun) if quietly else chat.show(store, begun, follow=True)
         if not quietly:
             show.seen(store, run)
-        if not (again := runs.get(store, run.details.get("next", ""))):
+        if not (again := runs.get(store, run.next or "")):
             return run
         run = again
         if not quietly:

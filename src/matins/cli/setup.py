@@ -7,7 +7,7 @@ import sys
 from matins import setup
 from matins.cli import out
 from matins.errors import BadInput
-from matins.jobs import options
+from matins.model import options
 from matins.store import Store
 
 
@@ -76,7 +76,7 @@ def mcp_command(store: Store, args: argparse.Namespace) -> None:
     from matins.setup import variables
 
     # Gemini passes an empty value for each variable that the entry asks for and the shell lacks.
-    for name in variables.asked_of("gemini"):
+    for name in variables.blank_when_unset():
         if os.environ.get(name) == "":
             del os.environ[name]
     if args.default_home and not os.environ.get("MATINS_HOME"):

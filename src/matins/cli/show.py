@@ -4,11 +4,11 @@ import os
 import sys
 from argparse import ArgumentParser, Namespace
 
-from matins import clock, remote
+from matins import clock
 from matins.cli import chat, log, out
 from matins.errors import BadInput, Failure, quote
-from matins.run import view
-from matins.run.record import OPEN, Run, as_json
+from matins.model.run import OPEN, Run, as_json
+from matins.service import backend, transcripts
 from matins.store import Error, Store, runs
 
 
@@ -25,13 +25,13 @@ def show_flags(parser: ArgumentParser) -> None:
 def show_command(store: Store, args: Namespace) -> None:
     run = _chosen(store, args)
     if args.raw:
-        if not (run.transcript or "worker" in run.details) and run.status not in OPEN:
+        if not (run.transcript or run.remote.worker) and run.status not in OPEN:
             raise Failure(f"the run {run.id} has no transcript")
-        for line in view.lines(store, run, args.follow, on_wait=sys.stdout.flush):
+        for line in transcripts.lines(store, run, args.follow, on_wait=sys.stdout.flush):
             out.write(line.decode(errors="replace")) if out.is_terminal() else sys.stdout.buffer.write(line)
     elif args.json:
         if args.follow:
-            from matins.dispatch import manual
+            from matins.service import manual
 
             run = manual.wait(store, run)
         out.record(as_json(run, store.home))
@@ -52,21 +52,25 @@ def seen(store: Store, run: Run) -> None:
         pass  # It stays unread, and the command has still done what it was asked.
 
 
+def by_id(store: Store, run_id: str, name: str | None) -> Run:
+    if not (run_id.isprintable() and runs.get(store, run_id)):
+        backend.refresh(store, history=True)
+    run = runs.get(store, run_id) if run_id.isprintable() else None
+    if run is None or name not in (None, run.job_id):
+        raise BadInput(f'there is no run {quote(run_id)}; "matins log --json" gives their ids')
+    return run
+
+
 def _chosen(store: Store, args: Namespace) -> Run:
     if args.run_id is not None:
-        if not (args.run_id.isprintable() and runs.get(store, args.run_id)):
-            remote.refresh(store, history=True)
-        run = runs.get(store, args.run_id) if args.run_id.isprintable() else None
-        if run is None or args.name not in (None, run.job_id):
-            raise BadInput(f'there is no run {quote(args.run_id)}; "matins log --json" gives their ids')
-        return run
+        return by_id(store, args.run_id, args.name)
     if args.name is None:
         raise BadInput("give the name of a job, or --run-id ID")
     log.known(store, args.name)
     run = runs.started(store, args.name, back=(_number(args.run) or 1) - 1)
     if run is None and args.run is not None:
         raise BadInput(f"{quote(args.name)} has had fewer than {args.run} runs")
-    if run := run or runs.last_taken_up(store, args.name):
+    if run := run or next(runs.history(store, args.name, limit=1), None):
         return run
     raise Failure(f'{quote(args.name)} has not run yet; "matins run {args.name}" runs it now')
 
@@ -74,6 +78,6 @@ def _chosen(store: Store, args: Namespace) -> Run:
 def _number(text: str | None) -> int | None:
     if text is None:
         return None
-    from matins.jobs import options
+    from matins.model import options
 
     return options.number(text, 1, 999_999_999)

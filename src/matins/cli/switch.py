@@ -3,10 +3,9 @@
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 
-from matins import clock, remote
+from matins import clock
 from matins.cli import changed, out
-from matins.dispatch import wake
-from matins.jobs import door, rules
+from matins.service import backend, operations, rules
 from matins.store import Store
 
 
@@ -19,7 +18,7 @@ enable_flags = disable_flags = delete_flags = restore_flags = _names
 
 def enable_command(store: Store, args: Namespace) -> None:
     rules.outside_run("enable jobs")
-    found = [door.find(store, name) for name in args.names]
+    found = [operations.find(store, name) for name in args.names]
     for job in found if not args.json else ():
         if job.review:
             from matins.cli.jobs import whole
@@ -27,18 +26,24 @@ def enable_command(store: Store, args: Namespace) -> None:
             out.say(f"{job.id} was waiting for review, since {job.review}. This is what it will do:")
             whole(store, job)
             out.say()
-    _each(store, args, "Enabled", door.enable, needs_timer=any(door.needs_timer(job) for job in found))
+    _each(
+        store,
+        args,
+        "Enabled",
+        operations.enable,
+        needs_timer=any(operations.needs_timer(job) for job in found),
+    )
 
 
 def disable_command(store: Store, args: Namespace) -> None:
-    _each(store, args, "Disabled", door.disable)
+    _each(store, args, "Disabled", operations.disable)
 
 
 def delete_command(store: Store, args: Namespace) -> None:
-    from matins.dispatch import manual
+    from matins.service import manual
     from matins.store import runs
 
-    _each(store, args, "Deleted", door.delete)
+    _each(store, args, "Deleted", operations.delete)
     for run in runs.running_anywhere(store):
         if run.job_id in args.names:
             manual.wait(store, run, manual.TIME_TO_END)
@@ -47,7 +52,7 @@ def delete_command(store: Store, args: Namespace) -> None:
 
 
 def restore_command(store: Store, args: Namespace) -> None:
-    _each(store, args, "Restored", door.restore)
+    _each(store, args, "Restored", operations.restore)
 
 
 def pause_flags(parser: ArgumentParser) -> None:
@@ -60,13 +65,13 @@ def pause_command(store: Store, args: Namespace) -> None:
 
     now = clock.now()
     until = parse.instant(args.until, now, clock.zone()) if args.until is not None else None
-    door.pause(store, args.name, until, now)
+    operations.pause(store, args.name, until, now)
     if args.json:
         out.record({"id": args.name, "paused": True, "until": clock.iso(until)})
     else:
         end = clock.local(until) if until else f'"matins resume{" " + args.name if args.name else ""}"'
         out.say(f"Paused {args.name or 'all jobs'} until {end}. Slots till then are skipped.")
-        if args.name is None and remote.is_set(store):
+        if args.name is None and backend.is_set(store):
             out.say("Jobs on a queue go on; pause those by name.")
 
 
@@ -75,7 +80,7 @@ def resume_flags(parser: ArgumentParser) -> None:
 
 
 def resume_command(store: Store, args: Namespace) -> None:
-    notes = door.resume(store, args.name, clock.now())
+    notes = operations.resume(store, args.name, clock.now())
     if args.json:
         out.record({"id": args.name, "paused": False, "until": None, "notes": notes})
     else:
@@ -86,13 +91,13 @@ def _each(
     store: Store,
     args: Namespace,
     verb: str,
-    act: Callable[[Store, str, int], door.Change],
+    act: Callable[[Store, str, int], operations.Change],
     needs_timer: bool = False,
 ) -> None:
     """All or none."""
     for name in args.names:
-        remote.refresh_job(store, name)
-    with wake.changing(store, needs_timer=needs_timer):
+        backend.refresh_job(store, name)
+    with operations.together(store, needs_timer=needs_timer):
         now = clock.now()
         changes = [act(store, name, now) for name in dict.fromkeys(args.names)]
     for change in changes:

@@ -6,12 +6,10 @@ import sys
 from argparse import ArgumentParser, Namespace
 from contextlib import suppress
 
-from matins import clock, home, plain, remote, timers
+from matins import clock, plain
 from matins.cli import out
-from matins.dispatch import wake
-from matins.errors import Failure
-from matins.jobs import rules
-from matins.store import Error, Store
+from matins.service import backend, timer
+from matins.store import Store, items, settings
 
 
 def tick_flags(parser: ArgumentParser) -> None:
@@ -19,22 +17,9 @@ def tick_flags(parser: ArgumentParser) -> None:
 
 
 def tick_command(store: Store, args: Namespace) -> None:
-    from matins.dispatch import tick
-
-    rules.outside_run("start other runs")
     if args.home:
         store.move(args.home)
-    try:
-        tick.tick(store)
-        wake.leave_dispatcher(store, clock.now(), looked=0)
-        # An entry whose state folder was deleted has no note left to be found by.
-        wake.release_if_idle(store, search=bool(args.home) and timers.current(store.home) is None)
-    except (Failure, Error, OSError) as error:
-        # The OS entry has that file open as standard error, and on Windows it could not be replaced.
-        if not (args.home and sys.platform == "win32"):
-            with suppress(OSError):
-                home.write(os.path.join(store.home, "tick.err"), f"{store.explain(error)}\n")
-        raise
+    timer.tick(store, from_entry=bool(args.home))
 
 
 def serve_flags(parser: ArgumentParser) -> None:
@@ -42,9 +27,6 @@ def serve_flags(parser: ArgumentParser) -> None:
 
 
 def serve_command(store: Store, args: Namespace) -> None:
-    from matins.dispatch import loop
-
-    rules.outside_run("start other runs")
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
 
     def began() -> None:
@@ -54,7 +36,7 @@ def serve_command(store: Store, args: Namespace) -> None:
         sys.stdout.flush()
 
     with suppress(KeyboardInterrupt):
-        loop.serve(store, began, lambda failure: out.warn(str(failure)))
+        timer.serve(store, began, lambda failure: out.warn(str(failure)))
         store.close()
         os.execv(sys.executable, [sys.executable, "-P", "-m", "matins", *sys.argv[1:]])
 
@@ -65,21 +47,20 @@ def status_flags(parser: ArgumentParser) -> None:
 
 def status_command(store: Store, args: Namespace) -> None:
     from matins.accounts import ledger
-    from matins.dispatch import health
-    from matins.jobs import timing
-    from matins.run.record import as_json
+    from matins.model.run import as_json
+    from matins.service import health
     from matins.store import jobs, runs
 
-    now, setting = clock.now(), wake.timer_setting(store)
+    now, setting = clock.now(), settings.text(store, "timer")
     found, counts, soonest = health.health(store, now), jobs.count(store), jobs.soonest(store, 1)
-    going, queued, holds = runs.running_anywhere(store), runs.queued(store), ledger.standing(store, now)
-    paused, fleet = timing.all_paused_until(store), None
-    if remote.is_set(store):
-        from matins.fleet import survey
-
-        fleet = survey.take(store, now)
+    going, queued, holds = (
+        runs.running_anywhere(store),
+        items.in_states(store, "owed"),
+        ledger.standing(store, now),
+    )
+    paused, fleet = settings.all_paused_until(store), backend.survey(store, now)
     if args.json:
-        timer = {
+        about = {
             "setting": setting,
             "installed": found.kind,
             "serving": found.serving,
@@ -88,7 +69,7 @@ def status_command(store: Store, args: Namespace) -> None:
         out.record(
             {
                 "home": store.home,
-                "timer": {**timer, "lastTickAt": clock.iso(found.last_tick)},
+                "timer": {**about, "lastTickAt": clock.iso(found.last_tick)},
                 "jobs": counts,
                 "nextAt": clock.iso(soonest[0].next_at) if soonest else None,
                 "paused": paused > now,

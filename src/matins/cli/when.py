@@ -6,9 +6,10 @@ from datetime import datetime
 from matins import clock, plain
 from matins.cli import out
 from matins.errors import BadInput
-from matins.jobs import options, report
-from matins.jobs.record import Job, Spec
+from matins.model import options
+from matins.model.job import Job, Spec
 from matins.schedule import zones
+from matins.service import report
 from matins.store import Store
 
 
@@ -20,7 +21,7 @@ def next_flags(parser: ArgumentParser) -> None:
 
 
 def next_command(store: Store, args: Namespace) -> None:
-    from matins.jobs import timing
+    from matins.model import timing
     from matins.schedule import parse
 
     text, count = " ".join(args.when), options.number(args.count, 1, 100_000)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from matins import clock
 from matins.doctor import readiness, storage, timer
 from matins.doctor.finding import Finding
-from matins.jobs import door
+from matins.service import operations
 from matins.store import Store, jobs
 
 
@@ -17,7 +17,7 @@ def examine(
     if state.status == "problem":
         yield state
         return
-    chosen = [door.find(store, name)] if name is not None else list(jobs.listed(store))
+    chosen = [operations.find(store, name)] if name is not None else list(jobs.listed(store))
     yield state
     yield from timer.examine(store, clock.now())
     yield from readiness.examine(store, chosen, clock.now())

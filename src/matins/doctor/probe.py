@@ -10,17 +10,18 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 
-from matins import clock, locks, plain, settings, timers
-from matins.dispatch import manual, tick, wake
+from matins import clock, locks, plain, timers
 from matins.doctor import readiness, timer
 from matins.doctor.finding import Finding, from_failure
+from matins.engine import requests, tick, wake
 from matins.errors import BadInput, Failure
-from matins.jobs import rules, setup
-from matins.jobs.record import Job, Spec
-from matins.run import environment
-from matins.run.record import Run
+from matins.execute import environment
+from matins.model import profiles
+from matins.model.job import Job, Spec
+from matins.model.run import Run
 from matins.schedule import model
-from matins.store import Store, jobs, runs, values
+from matins.service import manual, rules
+from matins.store import Store, jobs, runs, settings, values
 
 MOST = 10
 PROMPT = "This is a test of the scheduler. Use no tool, and answer with the one word: ready"
@@ -71,13 +72,13 @@ def examine(store: Store, chosen: list[Job], progress: Callable[[str], None]) ->
 
 def _alike(store: Store, chosen: list[Job]) -> list[list[Job]]:
     """Jobs that one prompt answers for."""
-    given = setup.defaults(store)
+    given = settings.defaults(store)
     groups: dict[object, list[Job]] = {}
     for job in chosen:
         # One that cannot be set up has been reported already.
         with suppress(Failure):
             if not readiness.left_out(job):
-                profile = setup.resolve(job.spec, given)
+                profile = profiles.resolve(job.spec, given)
                 env = readiness.surroundings(environment.build(store, job, profile, ""))
                 groups.setdefault((job.spec.cwd, repr(profile), env), []).append(job)
     return list(groups.values())
@@ -89,7 +90,7 @@ def _timer(store: Store) -> str:
 
 
 def _fill(scratch: Store, store: Store, originals: list[Job], kind: str, now: int) -> None:
-    given = setup.defaults(store)
+    given = settings.defaults(store)
     own = {"default-agent": given.agent, "default-model": given.model, "max-parallel": str(MOST)}
     with scratch.write():
         for name, value in (own | {"notify-desktop": "false", "timer": kind}).items():
@@ -100,7 +101,7 @@ def _fill(scratch: Store, store: Store, originals: list[Job], kind: str, now: in
         once = model.dump(model.Schedule("once", at=now))
         for job in originals:
             kept = ("cwd", "agent", "model", "profile", "env", "env_file", "access", "allow")
-            prompt = SCRIPT if setup.resolve(job.spec, given).agent == "shell" else PROMPT
+            prompt = SCRIPT if profiles.resolve(job.spec, given).agent == "shell" else PROMPT
             spec = Spec(prompt, "once", timeout="2m", retries=0, notify_on="never")
             spec = spec._replace(**{key: getattr(job.spec, key) for key in kept})
             copy = Job(0, job.id, "enabled", 0, once, job.zone, now - 1, now, context=job.context, spec=spec)
@@ -158,7 +159,7 @@ def _clear(scratch: Store) -> None:
     with scratch.write():
         for job in list(jobs.listed(scratch)):
             jobs.update(scratch, job.key, state="deleted", next_at=None)
-            manual.stop(scratch, job, clock.now(), "the doctor was stopped")
+            requests.kill(scratch, job, "the doctor was stopped", clock.now())
     timers.release(scratch.home, lambda: True)
     scratch.close()
     deadline = time.monotonic() + 15

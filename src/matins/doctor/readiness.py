@@ -4,22 +4,23 @@ import os
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
-from matins import agents, clock
+from matins import agents, clock, programs
 from matins.accounts import identity, ledger
 from matins.doctor.finding import Finding, from_failure, merged
 from matins.errors import Failure, quote
-from matins.jobs import setup, timing
-from matins.jobs.profiles import Profile
-from matins.jobs.record import Job
-from matins.run import environment, turn
-from matins.store import Store
+from matins.execute import environment, turn
+from matins.model import profiles
+from matins.model.job import Job
+from matins.model.profiles import Profile
+from matins.service.operations import is_delivered_by_its_session
+from matins.store import Store, settings
 
 TRY_LIVE = 'run "matins doctor --live"'
 Logins = dict[object, tuple[bool | None, str]]
 
 
 def examine(store: Store, jobs: list[Job], now: int) -> list[Finding]:
-    given = setup.defaults(store)
+    given = settings.defaults(store)
     logins: Logins = {}
     found = merged(
         finding._replace(jobs=(job.id,))
@@ -39,7 +40,7 @@ def left_out(job: Job) -> Finding | None:
     if job.spec.on:
         fix = "look at the output of that queue's workers"
         return Finding("job", "note", f"not checked: it runs on the queue {quote(job.spec.on)}", fix)
-    if job.spec.deliver == "live" and job.spec.agent == "pi":
+    if is_delivered_by_its_session(job):
         return Finding("job", "ok", "it runs inside an open Pi, which has its own login")
     return None
 
@@ -49,17 +50,17 @@ def surroundings(env: Mapping[str, str]) -> frozenset[tuple[str, str]]:
     return frozenset(pair for pair in env.items() if pair[0] != "MATINS_JOB")
 
 
-def _of_job(store: Store, job: Job, given: setup.Defaults, logins: Logins, now: int) -> Iterator[Finding]:
+def _of_job(store: Store, job: Job, given: profiles.Defaults, logins: Logins, now: int) -> Iterator[Finding]:
     if reason := left_out(job):
         yield reason
         return
-    if job.state == "enabled" and (until := timing.paused_until(store, job)) > now:
+    if job.state == "enabled" and (until := settings.paused_until(store, job)) > now:
         end = "" if until >= clock.NEVER else f" until {clock.local(until)}"
         yield Finding("job", "note", f"paused{end}", 'run "matins resume"')
     yield _folder(job.spec.cwd)
     for fallback in (False, True)[: 2 if job.spec.fallback else 1]:
         try:
-            profile = setup.resolve(job.spec, given, fallback=fallback)
+            profile = profiles.resolve(job.spec, given, fallback=fallback)
             env = environment.build(store, job, profile, "")
         except Failure as failure:
             yield from_failure("job", failure, 'mend that, or change the job with "matins edit"')
@@ -102,7 +103,7 @@ def _agent(job: Job, profile: Profile, env: Mapping[str, str], logins: Logins) -
         return
     if agent == "shell":
         return
-    if environment.which(agent, env) == program:
+    if programs.which(agent, env) == program:
         yield Finding("agent", "ok", f"{agent} is {program}")
     else:
         fix = 'run "matins edit JOB --refresh-env", since its tools may have moved too'
@@ -110,7 +111,7 @@ def _agent(job: Job, profile: Profile, env: Mapping[str, str], logins: Logins) -
         env = {**env, "PATH": os.path.dirname(program) + os.pathsep + env["PATH"]}  # As in a run.
     key = (program, profile.model, surroundings(env))
     if key not in logins:
-        logins[key] = agents.load(agent).login(program, env, profile.model)
+        logins[key] = agents.login(agent).check(program, env, profile.model)
     logged_in, advice = logins[key]
     who = f"{agent} ({profile.model})" if profile.model else agent
     if logged_in:

@@ -4,10 +4,10 @@ import glob
 import os
 
 from matins import clock, locks, plain
-from matins.dispatch import idle, recover, wake
 from matins.doctor.finding import Finding, from_failure
+from matins.engine import recover, wake
 from matins.errors import Failure
-from matins.jobs import rules
+from matins.service import rules
 from matins.store import Error, Store, backup, jobs
 
 
@@ -40,7 +40,7 @@ def restore(store: Store, now: int) -> Finding:
     # Either would go on writing to the file that is set aside.
     if locks.is_held(wake.serve_lock(store)):
         raise Failure('"matins serve" is using the store; stop it, restore, and start it again')
-    run_locks = idle.run_lock(Store(glob.escape(store.home)), "*")
+    run_locks = Store(glob.escape(store.home)).run_lock("*")
     if any(map(locks.is_held, glob.glob(run_locks))):
         raise Failure('a run is going; let it finish or end it with "matins kill", then restore')
     taken = backup.taken_at(store) or 0

@@ -3,11 +3,11 @@
 import os
 from collections.abc import Iterator
 
-from matins import clock, plain, settings, timers
-from matins.dispatch import detach
-from matins.dispatch.health import health
+from matins import clock, plain, timers
 from matins.doctor.finding import Finding, Status, from_failure
-from matins.store import Store, pending
+from matins.engine import detach
+from matins.service.health import health
+from matins.store import Store, pending, settings
 
 PUT_BACK = 'run "matins enable" on any enabled job'
 

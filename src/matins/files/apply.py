@@ -1,17 +1,20 @@
 """Making the jobs what their files say, all or nothing."""
 
 import os
-from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from typing import Literal, NamedTuple, TypeVar
 
 from matins.errors import BadInput, quote
 from matins.files import folder, form, plan, trial
 from matins.files.folder import Reading, shown
 from matins.files.form import Form
-from matins.jobs import door, rules
-from matins.jobs.record import PERSON, Job
+from matins.model.job import PERSON, Job
+from matins.service import operations, rules
 from matins.store import Store, jobs, sources
 from matins.store.sources import Source
+
+A = TypeVar("A")
+B = TypeVar("B")
 
 
 class Step(NamedTuple):
@@ -44,31 +47,37 @@ def apply(
     reading = folder.read(target, {path for _, path in sources.applied(store)})
     if prune and not reading.folder:
         raise BadInput("--prune compares a whole folder with its jobs; name the folder, not a file")
-    enables = any(intent.request.enable for intent in _intents(store, reading, adopt).values())
+    intents = _intents(store, reading, adopt)
+    _for_each(
+        reading, intents, lambda _, intent: operations.check_outside(intent.job, intent.request.changes)
+    )
+    enables = any(intent.request.enable for intent in intents.values())
     steps = [Step("skip", path, notes=[f"not a job: {why}"]) for path, why in reading.skipped]
     with trial.changing(store, dry_run=dry_run, needs_timer=enables):
-        problems = []
-        for name, intent in _intents(store, reading, adopt).items():
-            try:
-                steps.append(_carry_out(store, name, reading.forms[name], intent, now))
-            except BadInput as error:
-                problems.append(f"{shown(reading.forms[name].path)}: {error}")
-        if problems:
-            raise folder.refusal(problems)
+        intents = _intents(store, reading, adopt)
+        steps += _for_each(
+            reading, intents, lambda name, each: _carry_out(store, name, reading.forms[name], each, now)
+        ).values()
         steps += _orphans(store, reading, now, prune)
     return steps
 
 
 def _intents(store: Store, reading: Reading, adopt: bool) -> dict[str, _Intent]:
-    intents, problems = {}, []
-    for name in _in_order(reading.forms):
+    names = dict.fromkeys(_in_order(reading.forms))
+    return _for_each(reading, names, lambda name, _: _intent(store, name, reading, adopt))
+
+
+def _for_each(reading: Reading, given: Mapping[str, A], work: Callable[[str, A], B]) -> dict[str, B]:
+    """By the job's name. The refusals of all files are raised together."""
+    done, problems = {}, []
+    for name, each in given.items():
         try:
-            intents[name] = _intent(store, name, reading, adopt)
+            done[name] = work(name, each)
         except BadInput as error:
             problems.append(f"{shown(reading.forms[name].path)}: {error}")
     if problems:
         raise folder.refusal(problems)
-    return intents
+    return done
 
 
 def _in_order(forms: dict[str, Form]) -> list[str]:
@@ -97,9 +106,7 @@ def _intent(store: Store, name: str, reading: Reading, adopt: bool) -> _Intent:
         if (beside and (reading.folder or gone)) or (gone and job.state == "done"):
             last = owner
     if job and job.state == "deleted" and last and last.applied:
-        request = plan.request(file._replace(values=form.with_secrets(file, job.spec)), None, None)
-        note = f'it had been deleted, so it is back disabled; "matins enable {name}" switches it on'
-        return _Intent(None, request._replace(enable=None), [note] * bool(request.enable))
+        return _returning(file, job, last)
     if not job or job.state == "deleted" or (job.state == "done" and not last):
         return _Intent(None, plan.request(file, None, None), [])
     ours = adopt or (last is not None and owner in (None, last))
@@ -113,6 +120,18 @@ def _intent(store: Store, name: str, reading: Reading, adopt: bool) -> _Intent:
             "this file; give this one another name, or add --adopt to make this file its source"
         )
     return _Intent(job, request, [f"its source stays {shown(owner.path)}"] if owner else [], not owner)
+
+
+def _returning(file: Form, job: Job, last: Source) -> _Intent:
+    """A deleted job comes back with its notes and variables, and switched on only if its file had gone."""
+    request = plan.request(file, job, last.said)
+    if last.pruned:
+        was_on = job.deleted_from == "enabled" and not job.plan().schedule.has_end
+        return _Intent(
+            job, request._replace(enable=was_on or None) if request.enable is None else request, []
+        )
+    note = f'it had been deleted, so it is back disabled; "matins enable {job.id}" switches it on'
+    return _Intent(job, request._replace(enable=None), [note] if file.enabled else [])
 
 
 def _left_alone(request: plan.Request, job: Job, last: Source | None) -> list[str]:
@@ -132,12 +151,15 @@ def _left_alone(request: plan.Request, job: Job, last: Source | None) -> list[st
 
 def _carry_out(store: Store, name: str, file: Form, intent: _Intent, now: int) -> Step:
     old, (changes, enable, *_) = intent.job, intent.request
-    if old is None:
-        change = door.create(store, name, changes, now, enable=bool(enable))
+    if old and old.state == "deleted":
+        operations.restore(store, name, now)
+        change, old = operations.change(store, name, changes, now, enable=enable), None
+    elif old is None:
+        change = operations.create(store, name, changes, now, enable=bool(enable))
     elif changes or enable is not None:
-        change = door.change(store, name, changes, now, enable=enable)
+        change = operations.change(store, name, changes, now, enable=enable)
     else:
-        change = door.Change(old, [], True)
+        change = operations.Change(old, [], True)
     if intent.becomes_source:
         sources.put(store, Source(change.job.key, file.path, True, file.stamps, form.said(file)))
     differences = plan.differences(old, change.job)
@@ -155,10 +177,11 @@ def _orphans(store: Store, reading: Reading, now: int, prune: bool) -> list[Step
             continue
         if job.state in ("enabled", "disabled"):
             if prune:
-                change = door.delete(store, job.id, now)
+                change = operations.delete(store, job.id, now)
+                sources.mark_pruned(store, key)
                 steps.append(Step("delete", path, change.job, notes=change.notes))
             else:
                 steps.append(Step("none", path, job, notes=["it has no file any more; --prune deletes it"]))
-        if prune:
+        elif prune and job.state == "done":
             sources.forget(store, key)
     return steps

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 from matins import clock, home, plain
 from matins.errors import BadInput, Failure, quote
 from matins.files import form, plan
-from matins.jobs import door, rules
-from matins.jobs.record import Job
+from matins.model.job import Job
+from matins.service import operations, rules
 from matins.store import Store
 
 if TYPE_CHECKING:
-    from matins.jobs.door import Change
+    from matins.service.operations import Change
 
 _MARK = "# matins: "
 _HOW = "Mend that and save. To give up, leave the file as it is; it will be kept."
@@ -24,7 +24,7 @@ def edit(store: Store, name: str) -> "Change | None":
     import tempfile
 
     rules.outside_run("change jobs")
-    job = door.find(store, name)
+    job = operations.find(store, name)
     first = form.write(job)
     handle, path = tempfile.mkstemp(".md", f"{job.id}-", home.make(store.home, "edits"))
     os.close(handle)
@@ -70,11 +70,11 @@ def _save(store: Store, job: Job, first: str, path: str) -> "Change | None":
     opened = form.parse(first, here, {})
     opened = opened._replace(values={"notify": (), **opened.values})
     # Against the form as it was opened, so that a change made elsewhere meanwhile is not undone.
-    current = door.find(store, job.id)
+    current = operations.find(store, job.id)
     changes, enable, *_ = plan.request(file, current, form.said(opened))
     if not changes and enable is None:
         return None
-    return door.change(store, job.id, changes, clock.now(), enable=enable)
+    return operations.change(store, job.id, changes, clock.now(), enable=enable)
 
 
 def _annotate(path: str, error: BadInput) -> bytes:

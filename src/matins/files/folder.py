@@ -8,7 +8,7 @@ from typing import NamedTuple
 from matins.errors import BadInput, quote
 from matins.files import form, front
 from matins.files.form import Form
-from matins.jobs import options
+from matins.model import options
 
 SUFFIXES = (".md", ".markdown")
 

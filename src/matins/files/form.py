@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 from matins.errors import BadInput, quote, suggest
 from matins.files import digest, front, stamp
-from matins.jobs import options
-from matins.jobs.record import Job, Spec
-from matins.run.mask import MARK, hide_address
+from matins.model import options
+from matins.model.job import Job, Spec
+from matins.model.mask import MARK, hide_address
 
 FOLDER = ".matins"
 # A prompt of 1 MiB, were every character of it written as an escape.

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 from matins.files import form
 from matins.files.form import Form
-from matins.jobs import options
-from matins.jobs.door import Change
-from matins.jobs.record import Job, Spec
-from matins.run.mask import hide_address
+from matins.model import options
+from matins.model.job import Job, Spec
+from matins.model.mask import hide_address
+from matins.service.operations import Change
 
 
 class Request(NamedTuple):
@@ -38,7 +38,7 @@ def request(file: Form, job: Job | None, last: Mapping[str, str] | None) -> Requ
     changes = {key: value for key, value in fresh.items() if key in options.OPTIONS}
     if env := {key[4:]: value for key, value in fresh.items() if key.startswith("env ")}:
         changes["env"] = env
-    # Told only of a new profile, the door would take the profile's agent.
+    # Told only of a new profile, a change would take the profile's agent.
     if "profile" in changes and wanted.get("agent") == spec.agent:
         changes["agent"] = spec.agent
     enable = fresh.get("enabled")
@@ -46,7 +46,7 @@ def request(file: Form, job: Job | None, last: Mapping[str, str] | None) -> Requ
         # Only a new schedule brings it back.
         enable = file.enabled if "when" in changes else None
         differing.pop("enabled", None)
-    # The door fills in some keys that a file leaves out, such as the agent.
+    # A change fills in some keys that a file leaves out, such as the agent.
     kept = [key for key in differing if key not in fresh and key in said]
     unlisted = [f"env {name}" for name in spec.env if name not in variables]
     unlisted += ["notify"] * bool(spec.notify and "notify" not in wanted)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from matins.dispatch import wake
+from matins.service import operations
 from matins.store import Store
 
 
@@ -15,7 +15,7 @@ class _Undo(Exception):
 def changing(store: Store, *, dry_run: bool, needs_timer: bool = False) -> Iterator[None]:
     """A dry run makes the same calls and rolls them back, so that it meets the same refusals."""
     if not dry_run:
-        with wake.changing(store, needs_timer=needs_timer):
+        with operations.together(store, needs_timer=needs_timer):
             yield
         return
     with suppress(_Undo), store.write():

@@ -5,8 +5,10 @@ A worker (`worker`) runs it as a guest, with the usual runner. Each queue has a 
 Any other machine keeps a copy of the jobs and their records (`pull`), and sends its changes (`push`).
 """
 
-from matins import remote
-from matins.errors import Failure
+NO_LIBRARY = "the fleet needs Temporal's library; install matins with the extra [fleet]"
 
-if not remote.has_library():
-    raise Failure(remote.NO_LIBRARY)
+
+def has_library() -> bool:
+    from importlib.util import find_spec
+
+    return find_spec("temporalio") is not None

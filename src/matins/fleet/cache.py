@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from matins.errors import quote
 from matins.fleet import wire
 from matins.fleet.wire import Json, Progress
-from matins.jobs.record import Job, Spec
-from matins.run.record import OPEN, Run
+from matins.model.job import Job, Spec
+from matins.model.run import OPEN, Run
 from matins.schedule import slots
 from matins.store import Store, fleet, jobs, runs, values
 
@@ -48,8 +48,8 @@ def take(store: Store, progress: Progress, definition: Json | None) -> bool:
     if not link or progress.stamp > link.stamp:
         job = job._replace(last_run=progress.last_run or job.last_run)
         if progress.ticket and (given_up := runs.get(store, progress.open[0]["id"])):
-            if given_up.details.get("presumed"):
-                runs.remove(store, given_up.id)
+            if given_up.remote.presumed:
+                fleet.remove_copy(store, given_up.id)
     if is_news and progress.revision >= revision:
         job = job._replace(state=progress.state, next_at=progress.next_at, times_used=progress.times_used)
     holder = jobs.by_name(store, job.id)
@@ -63,11 +63,8 @@ def take(store: Store, progress: Progress, definition: Json | None) -> bool:
     fleet.put_link(store, fleet.Link(job.key, revision, max(progress.stamp, link.stamp if link else 0)))
     if is_news:
         fleet.raise_spend(store, job.id, progress.spend)
-        shown = [run for run in progress.open if run["status"] != "planned" or run.get("manual")]
-        going = [_as_copy(run, job) for run in shown]
-        fleet.put_open_runs(
-            store, job.id, (r._replace(status="waiting") if r.status == "planned" else r for r in going)
-        )
+        going = [as_copy(run, job) for run in progress.open if run["status"] in OPEN]
+        fleet.put_open_runs(store, job.id, going)
     return True
 
 
@@ -82,20 +79,19 @@ def take_records(store: Store, records: Iterable[Json]) -> None:
             )
         if not (job := owners[name]):
             continue
-        run, old = _as_copy(fields, job), runs.get(store, fields["id"])
-        if old and "queue" not in old.details:
+        run, old = as_copy(fields, job), runs.get(store, fields["id"])
+        if old and not old.remote.queue:
             continue  # This is a worker's store, and the run is its guest's.
-        if not old or old.status in OPEN or run.details.get("stamp", 0) > old.details.get("stamp", 0):
-            runs.remove(store, run.id)
-            runs.add(store, run)
+        if not old or old.status in OPEN or run.remote.stamp > old.remote.stamp:
+            fleet.put_copy(store, run)
 
 
 def give_up(store: Store, run: Run, progress: Progress, now: int) -> None:
     """Until the queue's next step, which has the last word."""
     if runs.get(store, run.id) == run:
         why = wire.WORKER_LOST.format(progress.worker)
-        run = run.failed("interrupted", why).noting(stamp=progress.stamp, presumed=True)
-        runs.save(store, run._replace(finished_at=now))
+        remote = run.remote._replace(stamp=progress.stamp, presumed=True)
+        fleet.put_copy(store, run.failed("interrupted", why)._replace(finished_at=now, remote=remote))
         jobs.update(store, run.job_key, last_run=run.id)
 
 
@@ -131,5 +127,6 @@ def undo(store: Store, link: fleet.Link) -> None:
         fleet.unlink(store, job.key)
 
 
-def _as_copy(fields: Json, job: Job) -> Run:
-    return wire.unpack(fields, job.key)._replace(slot=None, errand={}).noting(queue=job.spec.on)
+def as_copy(fields: Json, job: Job) -> Run:
+    run = wire.unpack(fields, job.key)
+    return run._replace(slot=None, remote=run.remote._replace(queue=job.spec.on))

@@ -14,9 +14,9 @@ from temporalio.client import (
 from temporalio.service import RPCError
 
 from matins import clock
-from matins.accounts.holds import Hold
 from matins.fleet import server, wire
 from matins.fleet.wire import Json, Progress
+from matins.model.holds import Hold
 
 A = TypeVar("A")
 T = TypeVar("T")
@@ -79,7 +79,7 @@ async def workers(client: Client) -> list[Json]:
     """Those that have started and not left. Some may have died."""
     found = [
         await each.memo_value("about")
-        async for each in _list(client, wire.DESK, "ExecutionStatus = 'Running'")
+        async for each in _list(client, wire.WORKER, "ExecutionStatus = 'Running'")
     ]
     return list({about["worker"]: about for about in found}.values())
 
@@ -101,10 +101,10 @@ async def holds(client: Client) -> dict[str, list[Hold]]:
 
 async def ask(client: Client, worker: str, query: str, *args: object) -> Any:
     """None if the worker does not answer."""
-    desk = client.get_workflow_handle(wire.desk_id(worker))
+    own = client.get_workflow_handle(wire.worker_id(worker))
     try:
         async with asyncio.timeout(_TIME_FOR_A_WORKER):
-            return await desk.query(query, args=args, rpc_timeout=timedelta(seconds=_TIME_FOR_A_WORKER))
+            return await own.query(query, args=args, rpc_timeout=timedelta(seconds=_TIME_FOR_A_WORKER))
     except server.TROUBLE:
         return None
 
@@ -117,7 +117,7 @@ async def wake_held(client: Client, queue: str, account: str) -> None:
         await job.signal("tell", {"kind": "wake", "account": account})
 
     def is_held(progress: Progress) -> bool:
-        return progress.queue == queue and any(run.get("held_by") == account for run in progress.open)
+        return progress.queue == queue and any(item.held_by == account for item in wire.items_of(progress, 0))
 
     await each_of([seen for seen in await open_jobs(client) if is_held(seen.progress)], wake)
 

@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 from temporalio.client import Client
 
-from matins.accounts.holds import Hold
 from matins.errors import Failure
 from matins.fleet import calls, server, wire
+from matins.model.holds import Hold
 from matins.store import Store
 
 

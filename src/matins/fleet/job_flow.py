@@ -114,7 +114,7 @@ class JobFlow:
         def is_over() -> bool:
             return self.progress.state in ("done", "deleted") and not self.progress.open
 
-        def stirred() -> bool:
+        def has_news() -> bool:
             changed = self.progress.wake_at != wake_at or is_over() != was_over
             pending = self._may_renew() or self._needs_watching() or self._needs_stopping()
             return bool(self.inbox) or changed or pending
@@ -122,8 +122,8 @@ class JobFlow:
         was_over = is_over()
         length = None if wake_at is None else timedelta(milliseconds=wake_at - _now())
         with suppress(TimeoutError):
-            await workflow.wait_condition(stirred, timeout=_LINGER if was_over else length)
-        return not was_over or stirred() or not workflow.all_handlers_finished()
+            await workflow.wait_condition(has_news, timeout=_LINGER if was_over else length)
+        return not was_over or has_news() or not workflow.all_handlers_finished()
 
     def _may_renew(self) -> bool:
         """History is bounded by starting anew after each record. A run that is going is picked up again."""
@@ -153,13 +153,13 @@ class JobFlow:
         self.offered = ticket = workflow.uuid4().hex
         offer = {"ticket": ticket, "definition": self.definition, "spend": self.progress.spend}
         home = self.progress.prefers
-        if not (home and await _call("offer", offer, wire.desk_id(home), _TIME_TO_ANSWER) is True):
+        if not (home and await _call("offer", offer, wire.worker_id(home), _TIME_TO_ANSWER) is True):
             if not self.progress.ticket:
                 await _call("offer", offer, wire.runs_id(self.progress.queue), None)
         self.offered = None
 
     async def _attend(self, ticket: str) -> None:
-        silences, desk = 0, wire.desk_id(self.progress.worker or "")
+        silences, desk = 0, wire.worker_id(self.progress.worker or "")
         while silences < _SILENCES and self.progress.ticket == ticket:
             answer = await _call(
                 "attend", {"ticket": ticket, "stop": self.progress.stop}, desk, _TIME_TO_ANSWER
@@ -176,7 +176,7 @@ class JobFlow:
             await workflow.execute_activity(
                 "stop",
                 given,
-                task_queue=wire.desk_id(self.progress.worker or ""),
+                task_queue=wire.worker_id(self.progress.worker or ""),
                 start_to_close_timeout=HEARTBEAT,
                 schedule_to_close_timeout=timedelta(minutes=5),
             )
@@ -184,13 +184,18 @@ class JobFlow:
     async def _keep(self, records: list[Json]) -> None:
         """Temporal forgets a closed workflow after a while, so a worker stores each record."""
         definition = self.definition | {"spec": self.definition["spec"] | {"prompt": ""}}
+        corrects = self.progress.keeper and any(each.get("details", {}).get("late") for each in records)
         with suppress(ActivityError):
-            await workflow.execute_activity(
+            keeper = await workflow.execute_activity(
                 "keep",
                 {"definition": definition, "records": records},
+                task_queue=wire.worker_id(self.progress.keeper or "") if corrects else None,
+                schedule_to_close_timeout=timedelta(minutes=5) if corrects else None,
                 start_to_close_timeout=2 * HEARTBEAT,
                 retry_policy=RetryPolicy(maximum_attempts=10),
             )
+            if keeper:
+                self.inbox.append({"kind": "kept", "worker": keeper})
         self.keeping -= 1
 
 

@@ -5,11 +5,11 @@ from temporalio.client import Client, WithStartWorkflowOperation
 from temporalio.common import WorkflowIDConflictPolicy
 
 from matins.accounts import ledger
-from matins.accounts.budgets import ALL_JOBS
-from matins.accounts.holds import Hold
 from matins.clock import HOUR
 from matins.fleet import wire
 from matins.fleet.wire import Json
+from matins.model.budgets import ALL_JOBS
+from matins.model.holds import Hold
 from matins.store import accounts, fleet
 
 EMPTY: Json = {"holds": [], "spend": [], "heard": []}
@@ -67,8 +67,7 @@ def entered(books: Json, entry: Json, now: int) -> tuple[Json, bool]:
             won = True
     elif (run := wire.unpack(entry["run"], 0)).id not in heard:
         heard = [*heard, run.id][-_MOST_HEARD:]
-        # `until` is what that worker made of the reset time, knowing only its own runs.
-        ledger.learn(store, run._replace(details={**run.details, "until": run.details.get("reset")}), now)
+        ledger.learn(store, run, now)
         if run.tokens or run.cost:
             accounts.add_spend(store, run.job_id, entry["day"], run.tokens or 0, run.cost)
     holds = accounts.holds(store)

@@ -5,17 +5,17 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from matins.errors import Failure, quote
+from matins.execute import checks, environment
 from matins.fleet import wire
 from matins.fleet.wire import Json
-from matins.jobs import checks, options, setup
-from matins.jobs.record import Spec
-from matins.run import environment
-from matins.store import Store
+from matins.model import options, profiles
+from matins.model.job import Spec
+from matins.store import Store, settings
 
 RANKS = ("read", "edit", "inherit", "full")
 """`inherit` is whatever the agent's settings on the worker allow, which may be all."""
 # An env file can name a program to run, by PATH or NODE_OPTIONS.
-_AS_GOOD_AS_A_SHELL = ("gate", "check", "allow", "env_file")
+_AS_GOOD_AS_A_SHELL = ("gate", "setup", "check", "then", "allow", "env_file")
 
 
 class Limits(NamedTuple):
@@ -30,32 +30,33 @@ def vetted(store: Store, definition: Json, limits: Limits) -> Spec:
     if unknown := set(definition["spec"]) - set(Spec._fields):
         raise Failure(f"this worker's matins does not know the option {quote(min(unknown))}; upgrade it")
     sent = wire.job_of(definition)
-    spec, given = options.revise(Spec(), sent.spec._asdict()), setup.defaults(store)
+    spec, given = options.revise(Spec(), sent.spec._asdict()), settings.defaults(store)
     checks.sound(store, sent.id, spec, given)
     spec = spec._replace(
         on=None, cwd=_inside(spec.cwd, limits), env_file=spec.env_file and _inside(spec.env_file, limits)
     )
-    profiles = [setup.resolve(spec, given, fallback=fallback) for fallback in (False, True)]
+    used = [profiles.resolve(spec, given, fallback=fallback) for fallback in (False, True)]
     needs = ["--" + options.OPTIONS[key].flag for key in _AS_GOOD_AS_A_SHELL if getattr(spec, key)]
-    needs += ["--agent shell"] * any(profile.agent == "shell" for profile in profiles)
+    needs += ["--agent shell"] * any(profile.agent == "shell" for profile in used)
     if needs and not limits.allow_shell:
         raise Failure(
             f"the job has {' and '.join(needs)}, and this worker was not started with --allow-shell"
         )
-    for access in (profile.access for profile in profiles if profile.access):
+    for access in (profile.access for profile in used if profile.access):
         if RANKS.index(access) > RANKS.index(limits.max_access):
             raise Failure(
                 f"the job has {access} access, and this worker's --max-access is {limits.max_access}; "
                 f'run "matins edit {sent.id} --access {limits.max_access}"'
             )
-    if profiles[0].agent is None:
+    if used[0].agent is None:
         raise Failure("neither the job nor its profile on this worker names an agent")
     checks.sound(store, sent.id, spec, given)
-    if not profiles[0].wrapper:
+    checks.outside(spec, None)
+    if not used[0].wrapper:
         try:
-            environment.program(profiles[0].agent, {**os.environ, **profiles[0].env})
+            environment.program(used[0].agent, {**os.environ, **used[0].env})
         except Failure:
-            raise Failure(f"{profiles[0].agent} is not on this worker's PATH") from None
+            raise Failure(f"{used[0].agent} is not on this worker's PATH") from None
     return spec
 
 

@@ -11,7 +11,7 @@ from matins.errors import BadInput, Failure, quote
 from matins.fleet import cache, calls, server
 from matins.fleet.calls import Seen
 from matins.fleet.wire import Json
-from matins.jobs import options
+from matins.model import options
 from matins.store import Store, fleet, runs, values
 
 _FRESH = 1.0
@@ -63,7 +63,7 @@ def one(store: Store, name: str, *, history: bool, needed: bool) -> None:
         _looked[store.path, name, history] = time.monotonic()
 
 
-def glance(store: Store, name: str) -> None:
+def progress_only(store: Store, name: str) -> None:
     """A job's progress alone, for following a run."""
     if seen := server.call(store, lambda client: calls.describe(client, name)):
         with store.write():

@@ -8,8 +8,8 @@ from functools import partial
 from matins import clock
 from matins.errors import BadInput, Failure, quote
 from matins.fleet import cache, wire
-from matins.jobs.record import Job
-from matins.store import Store, fleet, jobs, runs, values
+from matins.model.job import Job
+from matins.store import Store, fleet, items, jobs, runs, values
 
 _BATCH = 100
 
@@ -31,8 +31,10 @@ def changed(store: Store, job: Job, old: Job | None, now: int) -> None:
 
 def _may_move(store: Store, job: Job, old: Job) -> None:
     """Between this machine and a queue. Each knows nothing of the other's runs."""
-    if any(run.job_key == job.key for run in runs.running_anywhere(store) + runs.queued(store, job.id)):
-        raise Failure(f'{quote(job.id)} has a run under way; wait for it, or run "matins kill {job.id}"')
+    if items.is_busy(store, job.key) or any(run.job_key == job.key for run in runs.running_anywhere(store)):
+        raise Failure(
+            f'{quote(job.id)} has a run under way or owed; wait for it, or run "matins kill {job.id}"'
+        )
     if old.spec.on and old.state == "enabled":
         raise BadInput(f'a slot could fire in both places; first run "matins disable {job.id}"')
     if followers := job.spec.on and jobs.following(store, job.id):

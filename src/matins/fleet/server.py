@@ -16,9 +16,9 @@ from temporalio.client import (
 from temporalio.runtime import LoggingConfig, Runtime, TelemetryConfig
 from temporalio.service import RetryConfig, RPCError, RPCStatusCode, TLSConfig
 
-from matins import plain, settings
+from matins import plain
 from matins.errors import Failure
-from matins.store import Store
+from matins.store import Store, settings
 
 T = TypeVar("T")
 

@@ -1,4 +1,4 @@
-"""One step of a queue's job: its progress is put in a store in memory, and the core's rules act on that.
+"""One step of a queue's job: its progress is put in a store in memory, and the engine's rules act on that.
 
 Temporal records the result and never works it out again, so new rules or zone data break no workflow.
 """
@@ -7,18 +7,22 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from matins.accounts import ledger
-from matins.accounts.budgets import Budget, Cap
-from matins.accounts.holds import Hold
-from matins.clock import DAY
-from matins.dispatch import admit, claim, close, manual
+from matins.clock import DAY, NEVER, SECOND
+from matins.engine import admit, changes, claim, close, planning, requests, transitions
+from matins.errors import BadInput
 from matins.fleet import wire
 from matins.fleet.wire import Json, Progress
-from matins.jobs import save, timing
-from matins.jobs.record import Job
-from matins.run.record import OPEN, Run, fresh
-from matins.store import accounts, fleet, jobs, runs
+from matins.model.admission import Spending
+from matins.model.holds import Hold
+from matins.model.item import Item, Streak, new_item
+from matins.model.job import Job
+from matins.model.run import OPEN, Remote, Run
+from matins.notify import inbox
+from matins.store import accounts, fleet, items, jobs, runs
 
 _MOST_LOST = 20
+_MOST_ENDED = 3
+_TREE_WAIT = 10 * SECOND
 
 
 class Result(NamedTuple):
@@ -26,7 +30,7 @@ class Result(NamedTuple):
     records: list[Json]
     """Those that were made or changed."""
     homeless: list[Json]
-    """Those of them that no worker has in its store."""
+    """Those of them that no worker has in its store, and alerts, which only a worker can send."""
     answer: Json | None
     """The run that was asked for, or that a worker may start."""
 
@@ -34,14 +38,15 @@ class Result(NamedTuple):
 def step(
     definition: Json, progress: Progress, events: Sequence[Json], request: Json | None, now: int
 ) -> Result:
-    """Events have happened: put, ended, lost, kill, wake. A request is for a run: ask or claim."""
+    """Events have happened: put, ended, lost, kill, wake, kept. A request is answered: ask, retry, drop, claim."""
     taking = _Step(definition, progress, now)
     try:
-        for event in events:
-            getattr(taking, event["kind"])(event)
-        taking.claim_slots(now)
-        answer = getattr(taking, request["kind"])(request) if request else None
-        return taking.result(answer)
+        with taking.store.write():
+            for event in events:
+                getattr(taking, event["kind"])(event)
+            taking.claim_slots(now)
+            answer = getattr(taking, request["kind"])(request) if request else None
+            return taking.result(answer)
     finally:
         taking.store.close()
 
@@ -53,9 +58,11 @@ class _Step:
         self.defined = _as_local(definition)
         counts = {name: getattr(progress, name) for name in ("state", "next_at", "times_used", "last_run")}
         self.key = jobs.save(self.store, self.defined._replace(**counts)).key
-        runs.add_many(
-            self.store, (wire.unpack(each, self.key) for each in (*progress.recent, *progress.open))
-        )
+        going = progress.open[:1] if progress.ticket else ()
+        runs.add_copies(self.store, (wire.unpack(each, self.key) for each in (*progress.recent, *going)))
+        for item in wire.items_of(progress, self.key):
+            transitions.claim(self.store, item)
+        items.put_streak(self.store, self.key, "", Streak(*progress.streak))
         fleet.raise_spend(self.store, progress.name, progress.spend)
         self.before = {run.id: run for run in runs.history(self.store)}
         self.reported: set[str] = set()
@@ -80,9 +87,9 @@ class _Step:
         if not moved:
             job = job._replace(next_at=was.next_at)
         elif job.state == "enabled":
-            job = timing.planned(self.store, job, max(at, self.progress.through), self.now)
+            job = planning.planned(self.store, job, max(at, self.progress.through), self.now)
         job = jobs.save(self.store, job, was)
-        save.revisit_queued(self.store, job, was, self.now)
+        changes.follow(self.store, job, was, self.now)
         if job.state == "deleted":
             self.kill({"why": "the job was deleted"})
         self.defined = new
@@ -94,29 +101,34 @@ class _Step:
         if self.progress.ticket:
             self.progress = self.progress._replace(stop=event["why"])
         else:
-            manual.stop(self.store, self.job, self.now, event["why"])
+            requests.kill(self.store, self.job, event["why"], self.now)
 
     def wake(self, event: Json) -> None:
-        runs.wake_held(self.store, account=event["account"])
+        items.look_again(self.store, "hold", account=event["account"])
+
+    def kept(self, event: Json) -> None:
+        self.progress = self.progress._replace(keeper=event["worker"])
 
     def ended(self, event: Json) -> None:
-        run = wire.unpack(event["run"], self.key)
-        run = run._replace(details={key: value for key, value in run.details.items() if key != "next"})
+        run = wire.unpack(event["run"], self.key)._replace(next=None)
         if event["ticket"] == self.progress.ticket:
-            going = self._let_go()
-            self.reported |= {run.id} if run.status != "skipped" else set()
+            going, item = self._let_go()
+            if "errand" in event["run"]:
+                item = item.with_findings(wire.format_1_item(event["run"], self.key))
+            elif event.get("item"):
+                item = item.with_findings(wire.unpack_item(event["item"], self.key))
             run = run._replace(slot=going.slot, position=going.position)
-            close.close(self.store, run, run.finished_at or self.now)
+            run = close.close(self.store, run, run.finished_at or self.now, item)
+            self.reported |= {run.id} if run.status != "skipped" else set()
         elif event["ticket"] in self.progress.lost:
             self._amend(event["ticket"], run)
 
     def lost(self, event: Json) -> None:
         if (ticket := event["ticket"]) == self.progress.ticket:
-            stop, run = self.progress.stop, self._let_go()
+            stop, (run, item) = self.progress.stop, self._let_go()
             why = wire.WORKER_LOST.format(self.progress.worker)
-            close.close(
-                self.store, run.failed("killed", stop) if stop else run.failed("interrupted", why), self.now
-            )
+            run = run.failed("killed", stop) if stop else run.failed("interrupted", why)
+            close.close(self.store, run, self.now, item)
             self.progress = self.progress._replace(lost=[*self.progress.lost, ticket][-_MOST_LOST:])
 
     def claim_slots(self, now: int) -> None:
@@ -125,93 +137,127 @@ class _Step:
             claim.due(self.store, job, now)
             self.progress = self.progress._replace(through=now)
 
-    def ask(self, request: Json) -> str:
-        if request["id"] not in self.before:
-            run = manual.enqueue(
-                self.store, self.job, fresh(self.job, "manual", self.now)._replace(id=request["id"]), self.now
-            )
-            if run.status == "waiting":
-                admit.obey(self.store, self.job, run, None, False, None, self.now)
-        return str(request["id"])
+    def ask(self, request: Json) -> Json:
+        if not runs.get(self.store, request["id"]):
+            item = new_item(self.job, "manual", "manual", self.now)
+            item = item._replace(id=request["id"], key=request["id"], run_id=request["id"])
+            if "item" in request:
+                item = wire.unpack_item(request["item"], self.key)._replace(since=self.now)
+            if owed := requests.ask(self.store, self.job, item, self.now):
+                admit.check(self.store, self.job, owed, Spending(), None, self.now)
+        return wire.pack(requests.as_it_stands(self.store, self.job, request["id"]))
 
-    def claim(self, request: Json) -> str | None:
+    def retry(self, request: Json) -> Json:
+        try:
+            return wire.pack(requests.owe_again(self.store, self.job, request["id"], self.now).as_run())
+        except BadInput as error:
+            return {"refusal": f"{error}; a queue keeps only a job's last two records for this"}
+
+    def drop(self, request: Json) -> Json:
+        dropped = requests.drop(self.store, self.job, request["key"], self.now)
+        return {"dropped": [wire.pack_item(item._replace(data=())) for item in dropped]}
+
+    def claim(self, request: Json) -> Json | None:
         """Only one ticket is ever given a run, and it is given the same one however often it asks."""
-        if request["ticket"] == self.progress.ticket:
-            return runs.running(self.store)[0].id
-        run = self._ready()
-        if not (run and request["offered"] and request["revision"] == self.progress.revision):
+        if request["ticket"] != self.progress.ticket and not self._start(request):
             return None
-        hold = Hold._make(request["hold"]) if request["hold"] else None
-        cap = (
-            Cap(request["cap"][0], request["cap"][1], Budget(*request["cap"][2])) if request["cap"] else None
-        )
-        if run.manual:  # Its asker follows it by its id, so a refusal must not join an earlier record.
-            run = run._replace(started_at=self.now)
-        verdict = admit.obey(self.store, self.job, run, hold, request["fallback"], cap, self.now)
-        if verdict is None:
-            return None
-        admit.start(
-            self.store, self.job, admit.admitted(run, verdict).noting(worker=request["worker"]), self.now
-        )
-        self.progress = self.progress._replace(ticket=request["ticket"], worker=request["worker"], stop=None)
-        return run.id
+        run, item = self._going()
+        return wire.pack(run) | {"item": wire.pack_item(item)}
 
-    def result(self, answer: str | None) -> Result:
+    def result(self, answer: Json | None) -> Result:
         ready, store = self._ready(), self.store
-        timing.end_if_over(store, self.key, self.now)
-        job, queued = self.job, runs.queued(store)
+        planning.end_if_over(store, self.key, self.now)
+        job, owed = self.job, items.in_states(store, "owed")
         closed = [run for run in runs.history(store) if run.status not in OPEN]
         changed = {run.id for run in closed if run != self.before.get(run.id)}
-        packed = {
-            run.id: wire.pack(run.noting(stamp=self.progress.stamp) if run.id in changed else run)
-            for run in closed
-        }
-        later = [job.next_at, *(run.not_before for run in queued if run.not_before > self.now)]
-        at_home = ready and ("session" in ready.errand or "workspace" in ready.errand)
+        packed = {run.id: wire.pack(self._stamped(run) if run.id in changed else run) for run in closed}
+        later = [job.next_at, *(item.not_before for item in owed if self.now < item.not_before < NEVER)]
+        ended = items.in_states(store, "failed", "dropped")[-_MOST_ENDED:]
+        kept = items.in_states(store, "owed", "running", "aside", "done") + ended
+        waiting = [item.as_run() for item in owed if item.asked or item in items.listed(store, job.id)]
+        at_home = ready and (ready.continuation or ready.workspace or ready.is_cut)
         progress = self.progress._replace(
             state=job.state,
             next_at=job.next_at,
             times_used=job.times_used,
             last_run=job.last_run,
             wake_at=min((at for at in later if at is not None), default=None),
-            open=[wire.pack(run) for run in runs.running(store) + queued],
+            open=[wire.pack(run) for run in runs.running(store) + waiting],
+            items=[wire.pack_item(item) for item in sorted(kept, key=lambda item: item.position or 0)],
+            streak=items.streak(store, self.key, ""),
             recent=list(packed.values())[-2:],
             spend=accounts.by_day(store, job.id, ledger.day(self.now - 33 * DAY)),
             ready=ready is not None,
             prefers=self.progress.worker if at_home else None,
         )
-        # A refusal may have joined the record of the one before.
-        run = answer and (runs.get(store, answer) or runs.last_taken_up(store, job.id))
+        alerts = [
+            {"alert": each.topic, "title": each.title, "text": each.text}
+            for each in inbox.entries(store)
+            if each.kind == "owed"
+        ]
         return Result(
             progress,
             [packed[run_id] for run_id in packed if run_id in changed],
-            [packed[run_id] for run_id in packed if run_id in changed - self.reported],
-            packed.get(run.id) or wire.pack(run) if run else None,
+            [*(packed[run_id] for run_id in packed if run_id in changed - self.reported), *alerts],
+            answer and packed.get(answer.get("id", ""), answer),
         )
 
-    def _ready(self) -> Run | None:
-        """The oldest queued run that nothing but a hold or a budget could stop. The rest are dealt with."""
-        found = None
-        for run in runs.queued(self.store):
-            if run.not_before <= self.now and admit.obey(
-                self.store, self.job, run, None, False, None, self.now
+    def _start(self, request: Json) -> bool:
+        item, job = self._ready(), self.job
+        if not (item and request["offered"] and request["revision"] == self.progress.revision):
+            return False
+        hold = Hold(*request["hold"]) if request["hold"] else None
+        spending = Spending(hold, request["fallback"], *request["cap"] or ())
+        go = admit.check(self.store, job, item, spending, request.get("tree_user"), self.now)
+        if go is None:
+            # No tick looks again here when the other job's run ends.
+            if (waiting := items.get(self.store, item.id)) and (waiting.state, waiting.wait) == (
+                "owed",
+                "tree",
             ):
-                found = found or run
-        return found
+                transitions.move(self.store, waiting._replace(not_before=self.now + _TREE_WAIT), "wait")
+            return False
+        item = admit.admitted(self.store, job, item, go, self.now)
+        run = item.as_run()._replace(remote=Remote(worker=request["worker"]))
+        transitions.begin(self.store, item, run, "deliver", self.now)
+        self.progress = self.progress._replace(ticket=request["ticket"], worker=request["worker"], stop=None)
+        return True
 
-    def _let_go(self) -> Run:
+    def _ready(self) -> Item | None:
+        """The first item that only a worker's holds, budgets or trees could stop. The rest are dealt with."""
+        ready = [
+            item
+            for item in admit.each_due(self.store, self.now)
+            if admit.check(self.store, self.job, item, Spending(), None, self.now)
+        ]
+        return next((item for item in ready if item.asked), ready[0] if ready else None)
+
+    def _going(self) -> tuple[Run, Item]:
+        return runs.running(self.store)[0], items.in_states(self.store, "running")[0]
+
+    def _let_go(self) -> tuple[Run, Item]:
         self.progress = self.progress._replace(ticket=None, stop=None)
-        return runs.running(self.store)[0]
+        return self._going()
+
+    def _stamped(self, run: Run) -> Run:
+        return run._replace(remote=run.remote._replace(stamp=self.progress.stamp))
 
     def _amend(self, ticket: str, run: Run) -> None:
-        """Its record is put right. What followed from giving it up stays."""
+        """Its record is put right. If its work was done, that is not done again."""
         self.progress = self.progress._replace(lost=[each for each in self.progress.lost if each != ticket])
         given_up = runs.get(self.store, run.id)
-        runs.remove(self.store, run.id)
         run = run._replace(position=given_up.position if given_up else run.started_at or self.now)
-        runs.add(self.store, run.noting(late=True))
+        transitions.amend(self.store, run._replace(remote=run.remote._replace(late=True)))
         if run.tokens:
             accounts.add_spend(self.store, run.job_id, ledger.day(self.now), run.tokens, run.cost)
+        item = items.get(self.store, (given_up or run).work.item_id or "")
+        # A newer slot may have joined it, and has work of its own.
+        if run.status != "ok" or item is None or item.due_at != run.due_at:
+            return
+        if item.state == "running":
+            self.progress = self.progress._replace(stop="the attempt before it turned out to have ended ok")
+        elif item.state in ("owed", "failed"):
+            transitions.move(self.store, item, "succeed")
 
 
 def _as_local(definition: Json) -> Job:

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 from temporalio.client import Client
 
-from matins.accounts.holds import Hold
 from matins.errors import Failure
 from matins.fleet import calls, server
 from matins.fleet.wire import Json
+from matins.model.holds import Hold
 from matins.store import Store, fleet, values
 
 

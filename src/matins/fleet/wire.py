@@ -3,13 +3,17 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from matins.jobs import options
-from matins.jobs.record import Job, Spec, State
-from matins.run.record import Run
+from matins.engine import upgrade
+from matins.model import options
+from matins.model.item import Item
+from matins.model.job import Job, Spec, State
+from matins.model.run import Run, Session
+from matins.store import rows
+from matins.store.format1 import OldRun
 
 Json = dict[str, Any]
 
-JOB, LEDGER, DESK = "matins.job", "matins.ledger", "matins.worker"
+JOB, LEDGER, WORKER = "matins.job", "matins.ledger", "matins.worker"
 """The types of workflow."""
 MOST_DEFINITION = 512 * 1024
 """Bytes of JSON. Temporal refuses a payload over 2 MB."""
@@ -21,8 +25,8 @@ _OF_JOB = (
     "paused_until review draft_of deleted_from"
 ).split()
 _SECRET = ("env", "notify")
-_OF_ONE_STORE = ("job_key", "spec_id", "launches", "pid", "transcript", "transcript_bytes")
-_DETAILS_OF_ONE_MACHINE = ("sessions", "session_file", "carry")
+_OF_ONE_STORE = ("job_key", "spec_id", "pid", "transcript", "transcript_bytes")
+_CUT = "[the start is left out]\n"
 
 
 def job_id(name: str) -> str:
@@ -39,7 +43,7 @@ def runs_id(queue: str) -> str:
     return f"matins/runs/{queue}"
 
 
-def desk_id(worker: str) -> str:
+def worker_id(worker: str) -> str:
     """Of a worker's own workflow, and of the task queue that only it polls."""
     return f"matins/worker/{worker}"
 
@@ -68,14 +72,19 @@ class Progress(NamedTuple):
     """Every slot up to this instant has been claimed."""
     last_run: str | None = None
     open: Sequence[Json] = ()
-    """The run that is going, if any, and then those that are queued."""
+    """The run that is going, if any, and then those that the log shows as waiting."""
+    items: Sequence[Json] | None = None
+    """The job's, with the last few that can be retried. None in format 1, whose `open` stands for them."""
+    streak: Sequence[int] = ()
+    keeper: str | None = None
+    """The worker that last told of a run as lost, and so has the alert to take back."""
     recent: Sequence[Json] = ()
     """The newest two records."""
     spend: Sequence[Sequence[Any]] = ()
     ready: bool = False
-    """A queued run needs only a worker."""
+    """An item needs only a worker."""
     prefers: str | None = None
-    """The worker that has that run's session or worktree."""
+    """The worker that has that item's session, worktree or whole data."""
     worker: str | None = None
     """The one that has, or last had, a run of the job."""
     ticket: str | None = None
@@ -116,33 +125,66 @@ def newest(definition: Json, events: list[Json]) -> Json:
 
 def job_of(definition: Json) -> Job:
     given = definition["spec"]
-    spec = Spec(**{key: given[key] for key in Spec._fields if key in given and key not in _SECRET})
+    known = {key: given[key] for key in Spec._fields if key in given and key not in _SECRET}
+    spec = Spec._make(
+        (Spec()._asdict() | {k: tuple(v) if isinstance(v, list) else v for k, v in known.items()}).values()
+    )
     fields = {name: definition["job"][name] for name in _OF_JOB}
     options.name(fields["id"])  # It becomes part of paths.
-    return Job(key=0, spec_id=0, spec=spec._replace(allow=tuple(spec.allow)), **fields)
+    return Job(key=0, spec_id=0, spec=spec, **fields)
 
 
 def pack(run: Run) -> Json:
     """Long texts are cut, and the transcript has them whole."""
-    errand = run.errand.copy()
-    errand.pop("lifeline", None)
-    if "data" in errand:
-        errand["data"] = [(source, _end_of(text)) for source, text in errand["data"]]
-    if "with_prompt" in errand:
-        errand["with_prompt"] = [(source, _end_of(text)) for source, text in errand["with_prompt"]]
-    details = {key: value for key, value in run.details.items() if key not in _DETAILS_OF_ONE_MACHINE}
-    run = run._replace(error=_start_of(run.error), final_text=_start_of(run.final_text))
-    fields, usual = run._replace(errand=errand, details=details)._asdict(), Run._field_defaults
+    run = run._replace(
+        error=_start_of(run.error),
+        final_text=_start_of(run.final_text),
+        start=run.start._replace(lifeline=None),
+        session=Session(cwd=run.session.cwd, resumed=run.session.resumed),
+    )
+    usual = Run._field_defaults
     return {
         name: value
-        for name, value in fields.items()
+        for name, value in zip(rows.RUN_COLUMNS, run, strict=False)
         if name not in _OF_ONE_STORE and (name not in usual or value != usual[name])
-    }
+    } | {"details": rows.details_of(run)}
 
 
 def unpack(fields: Json, job_key: int) -> Run:
-    known = {name: value for name, value in fields.items() if name in Run._fields}
-    return Run(job_key=job_key, spec_id=None, **{k: v for k, v in known.items() if k not in _OF_ONE_STORE})
+    known = {name: fields[name] for name in rows.RUN_COLUMNS if name in fields and name not in _OF_ONE_STORE}
+    return rows.with_details(Run(job_key=job_key, spec_id=None, **known), fields.get("details", {}))
+
+
+def pack_item(item: Item) -> Json:
+    """Much data is cut. The worker that found it has it whole."""
+    room = _MOST_DATA // max(1, len(item.data))
+    if sum(len(each.text) for each in item.data) > _MOST_DATA:
+        data = (
+            each._replace(text=_CUT + each.text[-room:]) if len(each.text) > room else each
+            for each in item.data
+        )
+        item = item._replace(data=tuple(data), is_cut=True)
+    return rows.item_json(item._replace(position=None, job_key=0))
+
+
+def unpack_item(fields: Json, job_key: int) -> Item:
+    item = rows.item_from(fields)
+    return item._replace(job_key=job_key, data=tuple(each._replace(file=None) for each in item.data))
+
+
+def items_of(progress: Progress, job_key: int) -> list[Item]:
+    if progress.items is None:
+        return [format_1_item(run, job_key) for run in progress.open]
+    return [unpack_item(each, job_key) for each in progress.items]
+
+
+def format_1_item(fields: Json, job_key: int) -> Item:
+    """That of a run which a worker of format 1 packed."""
+    run = unpack(fields, job_key)
+    item = upgrade.as_item(
+        OldRun(run, fields.get("errand", {}), fields.get("not_before", 0), fields.get("held_by"))
+    )
+    return item._replace(state="running") if run.status == "running" else item
 
 
 def _start_of(text: str | None) -> str | None:
@@ -151,7 +193,3 @@ def _start_of(text: str | None) -> str | None:
         if text and len(text) > 2 * _MOST_TEXT
         else text
     )
-
-
-def _end_of(text: str) -> str:
-    return "[the start is left out]\n" + text[100 - _MOST_DATA :] if len(text) > _MOST_DATA else text

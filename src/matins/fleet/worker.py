@@ -17,14 +17,14 @@ from temporalio.common import WorkflowIDConflictPolicy
 from temporalio.worker import Worker
 
 from matins import clock, home, locks
-from matins.dispatch import detach, idle, recover, tick
+from matins.engine import detach, idle, recover, tick
 from matins.errors import Failure, quote
-from matins.fleet import calls, guests, job_flow, server, wire
-from matins.fleet.attendant import Attendant, Post
-from matins.fleet.desk import Desk
+from matins.fleet import calls, job_flow, server, wire, worker_store
+from matins.fleet.activities import Activities, Post
 from matins.fleet.ledger_flow import LedgerFlow
 from matins.fleet.limits import Limits
-from matins.run.record import Run
+from matins.fleet.worker_flow import WorkerFlow
+from matins.model.run import Run
 from matins.store import Error, Store, fleet, runs, values
 
 _LISTED_FOR = timedelta(days=1)
@@ -41,7 +41,7 @@ class Voice(NamedTuple):
 
 def work(store: Store, queue: str, limits: Limits, places: int, voice: Voice) -> None:
     """Until TERM or Ctrl-C. A second one does not wait for the runs, which are then interrupted."""
-    to, folder = server.address(store), home.make(guests.folder(store.home, queue))
+    to, folder = server.address(store), home.make(worker_store.folder(store.home, queue))
     only = locks.Lock(os.path.join(folder, "worker.lock"))
     if not only.take(wait=False):
         raise Failure(
@@ -56,7 +56,7 @@ def work(store: Store, queue: str, limits: Limits, places: int, voice: Voice) ->
     alive.take()
     os.environ["MATINS_TIMER"] = "none"
     logging.getLogger("temporalio").addHandler(_Warnings(voice.warn))
-    Desk.folder = folder
+    WorkerFlow.folder = folder
     asyncio.run(_work(to, Post(_name(folder), queue, store.home, limits, places), lifeline, voice))
 
 
@@ -83,44 +83,44 @@ def _name(folder: str) -> str:
 
 async def _work(to: server.Address, post: Post, lifeline: str, voice: Voice) -> None:
     client = await server.connect(to, post.worker)
-    attendant, ending = Attendant(client, post, lifeline, voice.ended), _told_to_end()
-    await attendant.stored(guests.follow_owner, post.home)
+    activities, ending = Activities(client, post, lifeline, voice.ended), _told_to_end()
+    await activities.stored(worker_store.follow_owner, post.home)
     try:
         await _announce(client, post)
     except server.TROUBLE as error:
         raise server.unreachable(to, error) from None
-    workers = _workers(client, attendant)
+    workers = _workers(client, activities)
     polling = [asyncio.create_task(worker.run()) for worker in workers]
     voice.began(post)
-    minding = asyncio.create_task(_mind(to, attendant, voice.warn))
+    minding = asyncio.create_task(_mind(to, activities, voice.warn))
     told = asyncio.create_task(ending.wait())
     for task in (await asyncio.wait([told, minding, *polling], return_when=asyncio.FIRST_COMPLETED))[0]:
         if fault := task.exception():
             voice.warn(f"the worker cannot go on: {server.cause(fault.__cause__ or fault)}")
             os._exit(1)
-    attendant.closing = True
+    activities.closing = True
     no_more = asyncio.create_task(workers[0].shutdown())
-    if going := await attendant.stored(runs.running):
+    if going := await activities.stored(runs.running):
         voice.warn(f"waiting for {len(going)} run{'s' * (len(going) > 1)} to end; a second signal interrupts")
     deadline = time.monotonic() + _TIME_TO_LEAVE
-    while (attendant.tasks or not no_more.done()) and time.monotonic() < deadline:
+    while (activities.tasks or not no_more.done()) and time.monotonic() < deadline:
         await asyncio.sleep(0.05)
-        if await attendant.stored(runs.running):
+        if await activities.stored(runs.running):
             deadline = time.monotonic() + _TIME_TO_LEAVE
     minding.cancel()
-    if owed := await attendant.stored(fleet.owed):
+    if owed := await activities.stored(fleet.owed):
         voice.warn(f"the server has not heard the end of {len(owed)} of the runs; the next start tells it")
         os._exit(1)
     try:
         async with asyncio.timeout(_TIME_TO_LEAVE / 2):
-            await _leave(client, attendant, workers[1:])
+            await _leave(client, activities, workers[1:])
     except server.TROUBLE:
         os._exit(0)  # The SDK would wait for the server to come back.
 
 
-def _workers(client: Client, attendant: Attendant) -> list[Worker]:
+def _workers(client: Client, activities: Activities) -> list[Worker]:
     """For runs while it has a place, for the queue's workflows, and for what only this worker can do."""
-    post = attendant.post
+    post = activities.post
     shared: dict[str, Any] = {
         "max_heartbeat_throttle_interval": job_flow.HEARTBEAT / 4,
         # A workflow that a dead worker had in memory waits this long for another.
@@ -131,7 +131,7 @@ def _workers(client: Client, attendant: Attendant) -> list[Worker]:
         Worker(
             client,
             task_queue=wire.runs_id(post.queue),
-            activities=[attendant.offer],
+            activities=[activities.offer],
             max_concurrent_activities=post.places,
             **shared,
         ),
@@ -139,14 +139,14 @@ def _workers(client: Client, attendant: Attendant) -> list[Worker]:
             client,
             task_queue=wire.queue_id(post.queue),
             workflows=[job_flow.JobFlow, LedgerFlow],
-            activities=[job_flow.take_step, attendant.keep],
+            activities=[job_flow.take_step, activities.keep],
             **shared,
         ),
         Worker(
             client,
-            task_queue=wire.desk_id(post.worker),
-            workflows=[Desk],
-            activities=[attendant.offer, attendant.attend, attendant.stop],
+            task_queue=wire.worker_id(post.worker),
+            workflows=[WorkerFlow],
+            activities=[activities.offer, activities.attend, activities.stop, activities.keep],
             max_concurrent_activities=100 + 3 * post.places,
             **shared,
         ),
@@ -169,9 +169,9 @@ def _told_to_end() -> asyncio.Event:
 async def _announce(client: Client, post: Post) -> None:
     about = {"worker": post.worker, "queue": post.queue, "places": post.places, **post.limits._asdict()}
     await client.start_workflow(
-        Desk.run,
-        id=wire.desk_id(post.worker),
-        task_queue=wire.desk_id(post.worker),
+        WorkerFlow.run,
+        id=wire.worker_id(post.worker),
+        task_queue=wire.worker_id(post.worker),
         id_conflict_policy=WorkflowIDConflictPolicy.TERMINATE_EXISTING,
         execution_timeout=_LISTED_FOR,
         memo={"about": about},
@@ -182,27 +182,27 @@ async def _announce(client: Client, post: Post) -> None:
         await asyncio.sleep(0.1)
 
 
-async def _leave(client: Client, attendant: Attendant, workers: list[Worker]) -> None:
+async def _leave(client: Client, activities: Activities, workers: list[Worker]) -> None:
     """If it is the queue's last worker, nobody else would enter the last ends in their jobs' records."""
-    await asyncio.gather(*(calls.caught_up(client, name) for name in set(attendant.last_told)))
-    await client.get_workflow_handle(wire.desk_id(attendant.post.worker)).terminate("the worker left")
+    await asyncio.gather(*(calls.caught_up(client, name) for name in set(activities.last_told)))
+    await client.get_workflow_handle(wire.worker_id(activities.post.worker)).terminate("the worker left")
     await asyncio.gather(*(worker.shutdown() for worker in workers))
 
 
-async def _mind(to: server.Address, attendant: Attendant, warn: Callable[[str], None]) -> None:
+async def _mind(to: server.Address, activities: Activities, warn: Callable[[str], None]) -> None:
     """The timer's work for the guests, and saying when the server goes and comes."""
-    client, announced, ticked, away = attendant.client, time.monotonic(), 0, False
-    while os.path.exists(attendant.lifeline):
+    client, announced, ticked, away = activities.client, time.monotonic(), 0, False
+    while os.path.exists(activities.lifeline):
         try:
             now = clock.now()
             whole = abs(now - ticked) >= clock.MINUTE
-            await attendant.stored(tick.tick if whole else _look_after)
+            await activities.stored(tick.tick if whole else _look_after)
             ticked = now if whole else ticked
-            await attendant.resume()
+            await activities.resume()
             async with asyncio.timeout(3 * server.TIME_TO_REACH):
                 await client.service_client.check_health(retry=True)
                 if away or time.monotonic() - announced > _LISTED_FOR.total_seconds() / 4:
-                    await _announce(client, attendant.post)
+                    await _announce(client, activities.post)
                     announced = time.monotonic()
             if away:
                 warn(f"the Temporal server {to.host} is back")
@@ -212,10 +212,10 @@ async def _mind(to: server.Address, attendant: Attendant, warn: Callable[[str], 
                 warn(f"{server.unreachable(to, error)}; runs go on, and this worker keeps trying")
             away = True
         except (Error, OSError, Failure) as error:
-            warn(str(await attendant.stored(Store.explain, error)))
+            warn(str(await activities.stored(Store.explain, error)))
             await asyncio.sleep(10)
         await asyncio.sleep(2)
-    raise Failure(f"its state in {attendant.post.home} was deleted")
+    raise Failure(f"its state in {activities.post.home} was deleted")
 
 
 def _look_after(store: Store) -> None:

@@ -27,10 +27,10 @@ def listed() -> list[dict[str, Any]]:
 
 def serve(home: str) -> None:
     """On standard input and output, until the agent closes them."""
-    from matins.mcp import early
+    from matins.mcp import handshake
 
-    wire = early.Wire(sys.stdin.buffer, sys.stdout.buffer)
-    early.greet(wire)
+    wire = handshake.Wire(sys.stdin.buffer, sys.stdout.buffer)
+    handshake.greet(wire)
     from matins.mcp import server
 
     server.run(home, wire)

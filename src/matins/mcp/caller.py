@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from matins import agents
-from matins.jobs.rules import Actor
+from matins.service.rules import Actor
 
 # An agent starts a server for each of its own processes.
 _CONVERSATION = os.urandom(8).hex()

@@ -13,7 +13,7 @@ from mcp.server.stdio import stdio_server
 from matins import clock, tools
 from matins.errors import Failure
 from matins.mcp import CLIENTS, INSTRUCTIONS, caller, identity, listed
-from matins.mcp.early import Wire
+from matins.mcp.handshake import Wire
 from matins.store import Store
 from matins.tools import size
 

@@ -4,8 +4,24 @@ Deciding happens inside the transaction that records the run, so a crash can nei
 double it. Sending happens later and elsewhere, so it cannot change the run.
 """
 
-from matins.notify.deadman import heartbeat
-from matins.notify.decide import needs_review, run_closed
+from matins.notify.alerts import (
+    followers_missed,
+    job_broken,
+    kept_waiting,
+    needs_review,
+    resting,
+    run_closed,
+    set_aside,
+)
 from matins.notify.outbox import send
 
-__all__ = ["heartbeat", "needs_review", "run_closed", "send"]
+__all__ = [
+    "followers_missed",
+    "job_broken",
+    "kept_waiting",
+    "needs_review",
+    "resting",
+    "run_closed",
+    "send",
+    "set_aside",
+]

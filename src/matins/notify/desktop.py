@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from matins import plain
 from matins.errors import Failure
-from matins.notify.record import Notice
+from matins.model.message import Notice
 from matins.store import Store
 
 MAX_BODY = 600
@@ -27,9 +27,9 @@ $toasts::CreateToastNotifier($id).Show([Windows.UI.Notifications.ToastNotificati
 
 
 def variables(store: Store) -> dict[str, str]:
-    from matins.run.environment import sockets
+    from matins.store.sockets import current
 
-    return {"PATH": os.defpath, **os.environ, **sockets(store)}
+    return {"PATH": os.defpath, **os.environ, **current(store)}
 
 
 def exists(store: Store) -> bool:
@@ -39,7 +39,7 @@ def exists(store: Store) -> bool:
 def why_not(store: Store) -> str | None:
     if sys.platform in ("darwin", "win32"):
         return None
-    from matins.run.environment import which
+    from matins.programs import which
 
     found = variables(store)
     if not found.get("DBUS_SESSION_BUS_ADDRESS"):

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from matins import clock
-from matins.jobs.record import Job
-from matins.notify.record import Entry, Kind, Notice
-from matins.run.record import Run
+from matins.model.job import Job
+from matins.model.message import Entry, Kind, Notice
+from matins.model.run import Run
 from matins.store import Store, messages
 
 ANSWERS_KEPT = 20
@@ -16,7 +16,7 @@ READ_KEPT_FOR = 30 * clock.DAY
 class Unread(NamedTuple):
     total: int
     attention: int
-    """How many of them are not answers."""
+    """How many of them are trouble that no later success has mended."""
 
 
 def entries(store: Store, name: str | None = None, *, read: bool = False, limit: int = -1) -> list[Entry]:
@@ -53,6 +53,10 @@ def run_seen(store: Store, run_id: str, now: int) -> None:
         mark_read(store, ids, now)
 
 
+def withdraw(store: Store, topic: str) -> None:
+    messages.remove_entries(store, (each for each, _, _ in messages.of_topic(store, topic)))
+
+
 def has_unread(store: Store, topic: str) -> bool:
     return any(is_unread for _, _, is_unread in messages.of_topic(store, topic))
 
@@ -72,6 +76,7 @@ def file(
     key, name = (job.key, job.id) if job else (None, None)
     attention = kind != "answer"
     entry = Entry(0, topic, kind, attention, key, name, run.id if run else None, now, 1, None, *notice[1:])
+    entry = entry._replace(folder=run.work.folder) if run else entry
     messages.add_entry(store, entry)
     rows = messages.of_topic(store, topic)
     if folded := sum(repeats for _, repeats, is_unread in rows[keep:] if is_unread):

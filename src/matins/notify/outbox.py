@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from matins import clock
-from matins.jobs.record import Job
+from matins.model.job import Job
+from matins.model.message import DESKTOP, Message, Notice
 from matins.notify import desktop, inbox, wording
-from matins.notify.record import DESKTOP, Message, Notice
 from matins.store import Store, jobs, messages, values
 
 PATIENCE = 20 * clock.SECOND
@@ -37,7 +37,7 @@ def addresses(store: Store, job: Job | None = None) -> list[str]:
 
 
 def shown(address: str) -> str:
-    from matins.run.mask import hide_address
+    from matins.model.mask import hide_address
 
     return address if address == DESKTOP else hide_address(address)
 

@@ -7,7 +7,7 @@ import apprise
 
 from matins import plain
 from matins.errors import BadInput, Failure, quote
-from matins.notify.record import Notice
+from matins.model.message import Notice
 
 # Where "@name" calls nobody, and so can be left byte for byte. Any other service may be a chat.
 _NO_MENTIONS = re.compile(

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 
 from matins import clock, plain
-from matins.accounts.holds import Hold
-from matins.jobs.record import Job
-from matins.notify.record import Incident, Notice
-from matins.run.record import Run
+from matins.model.holds import Hold
+from matins.model.item import Item
+from matins.model.job import Job
+from matins.model.message import Incident, Notice
+from matins.model.run import Run
 
 MAX_TEXT = 3500
 """With the lines around it, this fits Telegram's 4,096 characters and ntfy's 4,096 bytes of ASCII."""
@@ -52,14 +53,14 @@ def hold(held: Hold) -> Notice:
 
 
 def budget(run: Run) -> Notice:
-    whose, _, period = str(run.details["budget"]).rpartition(" ")
+    whose, _, period = str(run.cause.budget).rpartition(" ")
     body = _lines(f"{run.job_id}: {_cut(run.error, run) or run.outcome}", "See: matins usage")
     return Notice("warning", plain.line(f"The budget of {whose} for {period} is spent"), body)
 
 
 def missed(run: Run) -> Notice:
     due = f"It was due {when(run.due_at)}, and did not run." if run.due_at else "It did not run."
-    body = _lines(due, _cut(run.error, run), f"To run it now: matins run {run.job_id}")
+    body = _lines(due, _cut(run.error, run), f"To run it now: matins retry {run.job_id}")
     return Notice("warning", f"{run.job_id} was missed", body)
 
 
@@ -68,6 +69,39 @@ def review(job: Job) -> Notice:
     return Notice(
         "warning", f"{job.id} waits for your review", _lines(plain.line(job.review or "", 500), steps)
     )
+
+
+def set_aside(item: Item) -> Notice:
+    steps = f"Run it: matins retry {item.job_id}\nDrop it: matins queue {item.job_id} --drop"
+    return Notice(
+        "warning", f"{item.job_id} has work set aside", _lines(plain.line(item.why or "", 500), steps)
+    )
+
+
+def kept_waiting(item: Item) -> Notice:
+    body = _lines(plain.line(item.why or "", 500), f"See: matins queue {item.job_id}")
+    return Notice("warning", f"{item.job_id} has waited for an hour", body)
+
+
+def resting(item: Item, until: int) -> Notice:
+    where = f" in {plain.line(item.folder)}" if item.folder else ""
+    body = _lines(
+        f"Three in a row have failed{where} at a cost. It rests until {when(until)}, and twice as long after "
+        "each further failure, until a run succeeds or it is edited.",
+        f"See: matins show {item.job_id}",
+    )
+    return Notice("warning", f"{item.job_id} is backing off", body)
+
+
+def broken(name: str, error: str) -> Notice:
+    return Notice(
+        "failure", f"{name} cannot be scheduled", _lines(plain.line(error, 500), f"See: matins get {name}")
+    )
+
+
+def followers_missed(run: Run, error: str) -> Notice:
+    title = f"the jobs after {run.job_id} did not get its answer"
+    return Notice("failure", title, _lines(plain.line(error, 500), _see(run)))
 
 
 def unsent(shown_address: str, lost: int, error: str) -> Notice:
@@ -96,7 +130,7 @@ def _see(run: Run) -> str:
 
 
 def _refused(run: Run) -> str:
-    tools = run.details.get("denied")
+    tools = run.denied
     return "Refused: " + plain.line(", ".join(map(str, tools)), 200) if tools else ""
 
 

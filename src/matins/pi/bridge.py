@@ -4,13 +4,14 @@ import os
 import threading
 from collections.abc import Callable
 
-from matins import clock, pi, plain, tools
+from matins import clock, plain, tools
 from matins.errors import Failure
 from matins.pi import reminders, tick
-from matins.pi.courier import Courier
+from matins.pi.delivery import Delivery
 from matins.pi.session import Json, Session, moment
 from matins.pi.timer import Timer, checked_message, summary
 from matins.sessions import lock
+from matins.setup import extension
 from matins.store import Error, Store, jobs, runs
 from matins.tools import size
 
@@ -22,7 +23,7 @@ _RETHINK = 30 * clock.SECOND
 class Bridge:
     def __init__(self, store: Store, opening: Json, send: Callable[[Json], None]) -> None:
         self.session = Session(store, opening["session"], opening["file"], opening["cwd"], None, send)
-        self.courier = Courier(self.session, lock.Holder("pi", str(opening["pid"])))
+        self.delivery = Delivery(self.session, lock.Holder("pi", str(opening["pid"])))
         self.timer = Timer()
         self.watched: set[str] = set()
         """Runs that were started from here, to be reported when they end."""
@@ -41,9 +42,9 @@ class Bridge:
         """Deliver what is due and keep the footer true. Returns the milliseconds until the next look."""
         store = self.session.store
         try:
-            self.courier.hold()
+            self.delivery.hold()
             changed = self._store_changed() or asked or not 0 <= now - self._read_at < _RETHINK
-            if self.courier.deliver(now, changed) or changed:
+            if self.delivery.deliver(now, changed) or changed:
                 self._read_at, self._is_drawn = now, False
                 self.timer.read(self.session)
                 self._report_runs()
@@ -59,10 +60,10 @@ class Bridge:
             store.close()
             return 10 * _LOOK
         self._is_broken = False
-        return max(5, min(_LOOK, self.courier.due_at - now))
+        return max(5, min(_LOOK, self.delivery.due_at - now))
 
     def close(self) -> None:
-        self.courier.close()
+        self.delivery.close()
 
     def _respond(self, request: Json, work: Callable[[], object]) -> None:
         try:
@@ -80,20 +81,20 @@ class Bridge:
             self.session.send({"id": request["id"], "result": result})
 
     def _result(self, request: Json, now: int) -> object:
-        session, courier, timer = self.session, self.courier, self.timer
+        session, delivery, timer = self.session, self.delivery, self.timer
         match request["op"]:
             case "open":
                 self._shown = None
-                courier.open()
+                delivery.open()
                 _refresh(request["extension"])
             case "ready":
-                courier.set_ready(request["isReady"])
+                delivery.set_ready(request["isReady"])
             case "delivered":
-                courier.delivered(request["run"], request.get("error"), now)
+                delivery.delivered(request["run"], request.get("error"), now)
             case "follow":
-                courier.follow()
+                delivery.follow()
             case "stop":
-                courier.stop(now)
+                delivery.stop(now)
             case "tool":
                 name, arguments = request["name"], request["arguments"]
                 return size.text(
@@ -155,7 +156,7 @@ class Bridge:
             run = runs.get(self.session.store, run_id)
             if run is None or run.finished_at:
                 self.watched.remove(run_id)
-            if run and run.finished_at and not (run.errand.get("inside") and run.status == "ok"):
+            if run and run.finished_at and not (run.start.inside and run.status == "ok"):
                 level = "info" if run.status == "ok" else "warning"
                 self.session.tell("notice", text=tick.outcome(run), level=level)
 
@@ -177,8 +178,8 @@ def _overview(store: Store, now: int) -> str:
     return text
 
 
-def _refresh(extension: str) -> None:
+def _refresh(path: str) -> None:
     """After an upgrade of matins, the next Pi to start gets the new extension and tools."""
-    folder, name = os.path.split(os.path.normpath(extension))
-    if name == pi.NAME and os.access(extension, os.W_OK):
-        pi.install(folder)
+    folder, name = os.path.split(os.path.normpath(path))
+    if name == extension.EXTENSION_FOLDER and os.access(path, os.W_OK):
+        extension.install(folder)

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from matins import clock, plain
 from matins.errors import BadInput, quote
-from matins.jobs.record import Job
+from matins.model.job import Job, Role
 from matins.pi.session import Session, moment
 from matins.store import jobs, runs
 
@@ -94,7 +94,7 @@ def _create(session: Session, name: str, args: str, now: int) -> str:
                 when,
             ):
                 return f"That loop is there already:\n{_line(session, job, now)}"
-    role = "reminder" if name == "remind" else "loop"
+    role: Role = "reminder" if name == "remind" else "loop"
     change = session.add(role, role, now, prompt=text, when=when, deliver="live")
     return "\n".join([_line(session, change.job, now), *change.notes])
 
@@ -121,7 +121,7 @@ def _listing(session: Session, name: str, now: int) -> str:
 
 
 def _line(session: Session, job: Job, now: int) -> str:
-    from matins.jobs import report
+    from matins.service import report
 
     state = report.state(job, now)
     if state == "enabled" and job.next_at:
@@ -134,8 +134,7 @@ def _line(session: Session, job: Job, now: int) -> str:
 
 
 def _cancel(session: Session, name: str, words: list[str], now: int) -> str:
-    from matins.dispatch import wake
-    from matins.jobs import door
+    from matins.service import operations
 
     store, pending = session.store, _pending(session, name)
     if not pending:
@@ -145,9 +144,9 @@ def _cancel(session: Session, name: str, words: list[str], now: int) -> str:
     chosen = pending if words in ([], ["all"]) else [_one(pending, word) for word in words]
     names = list(dict.fromkeys(job.id for job in chosen))
     is_queued = any(runs.running(store, each) for each in names)
-    with wake.changing(store):
+    with operations.together(store):
         for each in names:
-            door.delete(store, each, now)
+            operations.delete(store, each, now)
     return (
         f"Cancelled {', '.join(names)}."
         + " A message that is in Pi's queue already will still arrive." * is_queued

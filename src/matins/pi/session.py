@@ -8,8 +8,9 @@ from matins import clock
 from matins.store import Store
 
 if TYPE_CHECKING:
-    from matins.jobs.door import Change
-    from matins.jobs.rules import Actor
+    from matins.model.job import Role
+    from matins.service.operations import Change
+    from matins.service.rules import Actor
 
 Json = dict[str, Any]
 
@@ -24,23 +25,23 @@ class Session(NamedTuple):
 
     def actor(self) -> "Actor":
         """The person at the keyboard."""
-        from matins.jobs.rules import Actor
+        from matins.service.rules import Actor
 
         return Actor("person", "pi", self.id, self.file, self.model)
 
     def tell(self, event: str, **fields: object) -> None:
         self.send({"event": event, **fields})
 
-    def add(self, role: str, name: str, now: int, **options: str) -> "Change":
+    def add(self, role: "Role", name: str, now: int, **options: str) -> "Change":
         """An enabled job for this session, with a number after its name."""
-        from matins.jobs import door
+        from matins.service import operations
         from matins.store import jobs
 
         number = jobs.ever_made(self.store) + 1
         while jobs.by_name(self.store, f"{name}-{number}"):
             number += 1
         changes = {"agent": "pi", "cwd": self.cwd, "session": self.id, **options}
-        change = door.create(
+        change = operations.create(
             self.store, f"{name}-{number}", changes, now, enable=True, actor=self.actor(), role=role
         )
         if not (self.file and os.path.exists(self.file)):

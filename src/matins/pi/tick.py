@@ -7,8 +7,8 @@ from collections.abc import Callable
 
 from matins import plain
 from matins.errors import BadInput, Failure, quote, suggest
+from matins.model.run import Run
 from matins.pi.session import Session
-from matins.run.record import Run
 from matins.store import jobs
 
 _SUBCOMMANDS = {
@@ -55,12 +55,11 @@ def outcome(run: Run) -> str:
 
 
 def _run(session: Session, name: str, words: list[str], watched: set[str], now: int) -> str:
-    from matins.dispatch import manual
-    from matins.jobs import door
+    from matins.service import manual, operations
 
     if len(words) != 1:
         raise BadInput(f"name one job: /{name} run NAME")
-    run = manual.start(session.store, door.find(session.store, words[0]), now)
+    run = manual.start(session.store, operations.find(session.store, words[0]), now)
     if run.finished_at:
         raise Failure(outcome(run))
     watched.add(run.id)

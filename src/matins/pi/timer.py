@@ -5,9 +5,9 @@ from contextlib import suppress
 
 from matins import clock, plain
 from matins.errors import BadInput, Failure, quote
-from matins.jobs.record import Job
+from matins.model.job import Job
+from matins.model.run import Run
 from matins.pi.session import Json, Session, moment
-from matins.run.record import Run
 from matins.store import runs, sessions
 
 MOST_MINUTES = 1440
@@ -103,7 +103,7 @@ class Timer:
 
     def replied(self, session: Session, reply: Json, now: int) -> None:
         """Take in the agent's last reply: a new one, or the one that the session was opened with."""
-        from matins import settings
+        from matins.store import settings
 
         self.read(session)
         is_limited, resets_at = _read_limit(reply) if reply["error"] is not None else (False, None)
@@ -125,12 +125,12 @@ class Timer:
             )
 
     def _cancel(self, session: Session, now: int) -> str:
-        from matins.jobs import door
+        from matins.service import operations
 
         if not (self.job and self.is_set):
             return "No timer is running."
-        door.delete(session.store, self.job.id, now)
-        is_queued = self.run and self.run.status == "running" and self.run.errand.get("inside")
+        operations.delete(session.store, self.job.id, now)
+        is_queued = self.run and self.run.status == "running" and self.run.start.inside
         return "Timer cancelled." + " Its message is in Pi's queue already, and will still arrive." * bool(
             is_queued
         )

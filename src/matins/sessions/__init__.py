@@ -6,9 +6,9 @@ from typing import Literal, NamedTuple
 
 from matins import agents, clock
 from matins.errors import BadInput, quote
-from matins.jobs.record import Job, Spec
+from matins.model.job import Job, Spec
 from matins.sessions import lock
-from matins.store import Store
+from matins.store import Store, runs
 
 _SOON = 5 * clock.SECOND
 _LATER = 30 * clock.SECOND
@@ -49,24 +49,27 @@ def refuse(agent: str, spec: Spec, access: str | None) -> str | None:
     return "--budget-run cannot be enforced in an open session" if spec.budget_run else None
 
 
-def wait_until(store: Store, job: Job, agent: str, now: int) -> int | None:
-    """When to look again at a queued run for an origin session, or None to start its runner now."""
-    from matins.jobs import setup
-    from matins.run import environment
-
-    session, is_live = job.spec.session or "", job.spec.deliver == "live"
+def wait_until(store: Store, job: Job, env: Mapping[str, str], now: int) -> int | None:
+    """When to look again at an item for an origin session, or None to start its runner now."""
+    agent, session, is_live = job.spec.agent or "", job.spec.session or "", job.spec.deliver == "live"
     if is_live and agents.facts(agent).has_extension:
         return clock.NEVER
-    if lock.holder(store.home, agent, session):
+    # A run that is being recorded lets go of the lock before another starts.
+    if (holder := lock.holder(store.home, agent, session)) and not (
+        holder.kind == "run" and _has_ended(store, holder.id)
+    ):
         return now + _SOON
-    profile = setup.resolve(job.spec, setup.defaults(store))
-    env = {**os.environ, **environment.captured(job), **profile.env}
     state = agents.sessions(agent).presence(session, job.session_file, env)
     if state == "closed":
         return now + _LATER if is_live else None
     if state == "idle":
         return None
     return now + (_SOON if state == "busy" else _LATER)
+
+
+def _has_ended(store: Store, run_id: str) -> bool:
+    outcome = runs.outcome(store, run_id)
+    return outcome is not None and outcome[0] != "running"
 
 
 def enter(

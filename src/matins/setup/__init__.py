@@ -11,22 +11,22 @@ AGENTS = tuple(name for name in agents.NAMES if name != "shell")
 
 
 def register(agent: str, home: str) -> Done:
-    from matins.jobs import rules
+    from matins.service import rules
 
     rules.outside_run("change an agent's settings")
     return agents.registration(agent).register(_offer(home))
 
 
 def remove(agent: str) -> Done:
-    from matins.jobs import rules
+    from matins.service import rules
 
     rules.outside_run("change an agent's settings")
     return agents.registration(agent).remove()
 
 
 def _offer(home: str) -> Offer:
-    from matins import pi, tools
-    from matins.setup import variables
+    from matins import tools
+    from matins.setup import extension, variables
     from matins.timers.entry import lasting
 
     # -P keeps the agent's folder, which may be anyone's project, off sys.path.
@@ -34,4 +34,6 @@ def _offer(home: str) -> Offer:
     if os.environ.get("MATINS_HOME"):
         server += ["--default-home", home]
     names = [tool["name"] for tool in tools.DEFINITIONS]
-    return Offer(server, variables.OWN, variables.OF_JOBS, lambda: pi.install(home), pi.COMMANDS, names)
+    return Offer(
+        server, variables.OWN, variables.OF_JOBS, lambda: extension.install(home), extension.COMMANDS, names
+    )

@@ -4,10 +4,10 @@ import os
 from typing import NamedTuple
 
 from matins import home, setup, timers
-from matins.dispatch import wake
+from matins.engine import wake
 from matins.errors import Failure
-from matins.jobs import rules
 from matins.locks import is_held
+from matins.service import rules
 from matins.store import Error, Store, jobs, runs
 
 

@@ -1,11 +1,12 @@
 """The variables that `matins mcp` must get from the shell, for agents that hand a server only some."""
 
 from matins import agents
-from matins.run import environment
+from matins.execute import environment
+from matins.store import sockets
 
 OWN = ("MATINS_HOME", "MATINS_TIMER", "MATINS_RUN_ID")
 _LOCALE = ("LC_ALL", "LC_CTYPE", "LC_COLLATE", "LC_MESSAGES", "LC_NUMERIC", "LC_TIME")
-OF_JOBS = sorted({*environment.CAPTURED, *environment.SOCKETS, *_LOCALE})
+OF_JOBS = sorted({*environment.CAPTURED, *sockets.SOCKETS, *_LOCALE})
 
 
 def asked_of(agent: str) -> list[str]:

@@ -10,8 +10,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-VERSION = 1
+VERSION = 2
 Error = sqlite3.Error
+Conflict = sqlite3.IntegrityError
 _OF_THE_DISK = ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_READONLY", "SQLITE_CANTOPEN")
 
 
@@ -31,6 +32,10 @@ class Store:
         self.home = os.path.abspath(home)
         self.path = os.path.join(self.home, "matins.db")
 
+    def run_lock(self, run_id: str) -> str:
+        """Held for as long as a run's runner lives."""
+        return os.path.join(self.home, "active", run_id + ".lock")
+
     @property
     def db(self) -> sqlite3.Connection:
         if self._db is None:
@@ -44,6 +49,10 @@ class Store:
     def write(self) -> "_Transaction":
         """A transaction that holds the write lock from its start. One inside another joins it."""
         return _Transaction(self)
+
+    def savepoint(self) -> "_Savepoint":
+        """A part of a transaction that is undone by itself if it raises."""
+        return _Savepoint(self)
 
     def after_commit(self, action: "Callable[[], object]") -> None:
         self._after_commit.append(action)
@@ -141,3 +150,19 @@ class _Transaction:
                 failure = failure or error
         if failure:
             raise failure
+
+
+class _Savepoint:
+    def __init__(self, store: Store) -> None:
+        self.store, self.actions = store, len(store._after_commit)
+
+    def __enter__(self) -> None:
+        self.store.db.execute("SAVEPOINT part")
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        if kind is not None:
+            del self.store._after_commit[self.actions :]
+            if not self.store.is_writing:  # A full disk has undone the whole transaction.
+                return
+            self.store.db.execute("ROLLBACK TO part")
+        self.store.db.execute("RELEASE part")

@@ -1,7 +1,7 @@
 """Queries on holds and on what was spent."""
 
-from matins.accounts.budgets import ALL_JOBS, Spent
-from matins.accounts.holds import Hold
+from matins.model.budgets import ALL_JOBS, Spent
+from matins.model.holds import Hold
 from matins.store import Store
 
 

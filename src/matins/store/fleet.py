@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
-from matins.run.record import OPEN, Run
-from matins.store import Store, runs
+from matins.model.run import OPEN, Run
+from matins.store import Store, rows, runs
 
 SpendRow = Sequence[Any]
 """Day, tokens, cost, and tokens with no price."""
@@ -81,8 +81,8 @@ def copies(store: Store, name: str | None = None) -> list[Copy]:
     """Oldest first."""
     query = "SELECT id, created_at, state, fleet_jobs.* FROM fleet_jobs JOIN jobs ON key = job_key"
     where, values = ("", ()) if name is None else (" WHERE id = ?", (name,))
-    rows = store.db.execute(f"{query}{where} ORDER BY created_at", values)
-    return [Copy(row[0], row[1], row[2], Link._make(row[3:])) for row in rows]
+    found = store.db.execute(f"{query}{where} ORDER BY created_at", values)
+    return [Copy(row[0], row[1], row[2], Link._make(row[3:])) for row in found]
 
 
 def enabled_by_queue(store: Store) -> dict[str, int]:
@@ -112,7 +112,17 @@ def put_open_runs(store: Store, name: str, going: Iterable[Run]) -> None:
     """In place of those that were stored for the job."""
     for status in ("remote running", "remote waiting"):
         store.db.execute(f"DELETE FROM runs WHERE status = '{status}' AND job_id = ?", (name,))
-    runs.add_many(store, (Run._make((*run[:5], runs.REMOTE + run.status, *run[6:])) for run in going))
+    runs.add_copies(store, (Run._make((*run[:5], rows.REMOTE + run.status, *run[6:])) for run in going))
+
+
+def put_copy(store: Store, run: Run) -> None:
+    """A record that a queue made, in place of the one with its id."""
+    remove_copy(store, run.id)
+    runs.add_copies(store, [run])
+
+
+def remove_copy(store: Store, run_id: str) -> None:
+    store.db.execute("DELETE FROM runs WHERE id = ?", (run_id,))
 
 
 def finished_guests(store: Store, name: str | None, after: int, limit: int) -> list[Run]:
@@ -128,12 +138,12 @@ def finished_guests(store: Store, name: str | None, after: int, limit: int) -> l
     return found
 
 
-def raise_spend(store: Store, name: str, rows: Iterable[SpendRow]) -> None:
+def raise_spend(store: Store, name: str, totals: Iterable[SpendRow]) -> None:
     """To totals that were counted elsewhere, and include what was counted here."""
     store.db.executemany(
         """INSERT INTO spend VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET tokens = max(tokens, excluded.tokens),
             cost = max(cost, excluded.cost), unpriced_tokens = max(unpriced_tokens, excluded.unpriced_tokens)""",
-        [(name, *row) for row in rows],
+        [(name, *row) for row in totals],
     )
 
 

@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from matins.jobs.record import Job, Spec
+from matins.model.job import Job, Spec
 from matins.store import Store
 
 _PLAIN = Job._fields[:-2]
@@ -49,9 +49,14 @@ def names(store: Store, *, done: bool = False) -> list[str]:
     return [row[0] for row in store.db.execute(query)]
 
 
-def due(store: Store, now: int, limit: int) -> list[Job]:
-    where = f"key IN (SELECT key FROM jobs INDEXED BY jobs_due WHERE {_LOCAL} AND next_at <= ? LIMIT ?)"
-    return list(_select(store, where + " ORDER BY next_at, key", now, limit))
+def due(store: Store, now: int, limit: int) -> list[int]:
+    """Keys, so that a job which cannot be read stops no other."""
+    query = f"SELECT key FROM jobs INDEXED BY jobs_due WHERE {_LOCAL} AND next_at <= ? ORDER BY next_at, key LIMIT ?"
+    return [row[0] for row in store.db.execute(query, (now, limit))]
+
+
+def name_of(store: Store, key: int) -> str:
+    return str(store.db.execute("SELECT id FROM jobs WHERE key = ?", (key,)).fetchone()[0])
 
 
 def soonest(store: Store, limit: int) -> list[Job]:
@@ -162,7 +167,5 @@ def _spec(body: str, secrets: str | None) -> Spec:
     fields = json.loads(body)
     if secrets:
         fields |= json.loads(secrets)
-    for key in ("allow", "notify"):
-        if key in fields:
-            fields[key] = tuple(fields[key])
+    fields |= {key: tuple(value) for key, value in fields.items() if isinstance(value, list)}
     return Spec(**fields)

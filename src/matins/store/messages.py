@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from matins.notify.record import Entry, Incident, Message, Notice
+from matins.model.message import Entry, Incident, Message, Notice
 from matins.store import Store
 
 _MESSAGE = "SELECT id, address, job_key, created_at, next_at, error, tone, title, body FROM messages"
@@ -77,11 +77,21 @@ def incidents(store: Store, subject: str) -> list[Incident]:
     return list(map(_incident, store.db.execute(f"{_INCIDENT} WHERE subject = ? ORDER BY since", (subject,))))
 
 
-def failing(store: Store, limit: int) -> list[int]:
-    """The enabled jobs that have an incident of their own, the longest failing first."""
-    query = """SELECT job_key FROM incidents CROSS JOIN jobs ON key = job_key
-        WHERE subject GLOB 'job *' AND state = 'enabled' GROUP BY job_key ORDER BY min(since) LIMIT ?"""
-    return [row[0] for row in store.db.execute(query, (limit,))]
+def failing(store: Store, limit: int) -> list[Entry]:
+    """The newest unmended failure of each job and folder that has more work to come, the oldest first."""
+    newest = """SELECT max(inbox.id) FROM inbox INDEXED BY inbox_failing CROSS JOIN jobs ON jobs.key = job_key
+        WHERE attention AND kind = 'failure' AND topic NOT GLOB 'incidental *' AND state = 'enabled'
+        AND (next_at IS NOT NULL OR after_job IS NOT NULL OR EXISTS (
+            SELECT 1 FROM items WHERE items.job_key = jobs.key AND items.state IN ('owed', 'starting', 'running')
+        )) GROUP BY job_key, folder"""
+    return _entries(store, f"?1 IS NULL AND id IN ({newest}) ORDER BY id", None, limit)
+
+
+def mend(store: Store, name: str, job_key: int, folder: str) -> None:
+    """A job's failures in a folder need no more attention."""
+    query = """UPDATE inbox SET attention = 0 WHERE job_id = ? AND +job_key = ? AND folder = ? AND attention
+        AND kind IN ('failure', 'missed')"""
+    store.db.execute(query, (name, job_key, folder))
 
 
 def put_incident(store: Store, incident: Incident) -> None:
@@ -129,7 +139,9 @@ def remove_entries(store: Store, ids: Iterable[int]) -> None:
 
 
 def forget_read(store: Store, before: int) -> None:
-    store.db.execute("DELETE FROM inbox WHERE read_at < ?", (before,))
+    store.db.execute(
+        "DELETE FROM inbox WHERE read_at < ? AND NOT (attention AND kind = 'failure')", (before,)
+    )
 
 
 def unread(store: Store, name: str | None, limit: int) -> list[Entry]:

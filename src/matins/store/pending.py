@@ -1,21 +1,32 @@
 """The few questions that an idle tick asks. Each is answered from an index."""
 
+from matins.clock import NEVER
 from matins.store import Store
+
+_DUE = "state IN ('owed', 'starting') AND wait != 'place'"
+_OF_FORMAT_1 = """EXISTS (SELECT 1 FROM runs WHERE status IN ('waiting', 'planned'))
+    OR EXISTS (SELECT 1 FROM runs WHERE status = 'running' AND pid IS NULL AND launches > 0)
+    OR EXISTS (SELECT 1 FROM facts WHERE name = 'upgraded')"""
 
 
 def next_work(store: Store, after: int = -1) -> int | None:
-    """When a slot or a queued run is next due, leaving out runs that were looked at by `after`."""
+    """When a slot or an item is next due, leaving out items that were looked at by `after`."""
     when: int | None = store.db.execute(
-        """SELECT min(at) FROM (
+        f"""SELECT min(at) FROM (
             SELECT min(next_at) AS at FROM jobs INDEXED BY jobs_due
                 WHERE next_at IS NOT NULL AND queue IS NULL
-            UNION ALL SELECT min(not_before) FROM runs
-                WHERE status IN ('waiting', 'planned') AND not_before > ?1
-            UNION ALL SELECT min(not_before) FROM runs WHERE status = 'running' AND pid IS NULL
+            UNION ALL SELECT min(not_before) FROM items INDEXED BY items_due WHERE {_DUE} AND not_before > ?1
+            UNION ALL SELECT 0 WHERE ?1 < 0 AND EXISTS (SELECT 1 FROM items WHERE state = 'owed' AND wait = 'place')
+            UNION ALL SELECT 0 WHERE {_OF_FORMAT_1}
         )""",
         (after,),
     ).fetchone()[0]
     return when
+
+
+def has_format_1(store: Store) -> bool:
+    """Has format 1 left work that is not yet an item?"""
+    return bool(store.db.execute(f"SELECT {_OF_FORMAT_1}").fetchone()[0])
 
 
 def next_message(store: Store) -> int | None:
@@ -27,7 +38,7 @@ def clock_went_back(store: Store, now: int) -> bool:
     """Was anything planned at a later reading of the clock? A little later is only another process."""
     query = """SELECT EXISTS (SELECT 1 FROM jobs INDEXED BY jobs_planned
             WHERE next_at IS NOT NULL AND queue IS NULL AND planned_at > ?1)
-        OR EXISTS (SELECT 1 FROM runs WHERE status IN ('waiting', 'planned') AND created_at > ?1)"""
+        OR EXISTS (SELECT 1 FROM items WHERE state = 'owed' AND since > ?1)"""
     return bool(store.db.execute(query, (now + 2000,)).fetchone()[0])
 
 
@@ -39,8 +50,9 @@ def begun(store: Store) -> list[str]:
 
 def is_idle(store: Store) -> bool:
     return not store.db.execute(
-        """SELECT EXISTS (SELECT 1 FROM jobs WHERE state = 'enabled' AND queue IS NULL)
+        f"""SELECT EXISTS (SELECT 1 FROM jobs WHERE state = 'enabled' AND queue IS NULL)
             OR EXISTS (SELECT 1 FROM runs WHERE status = 'running')
+            OR EXISTS (SELECT 1 FROM items WHERE {_DUE} AND not_before < {NEVER})
             OR EXISTS (SELECT 1 FROM runs WHERE status IN ('waiting', 'planned'))
             OR EXISTS (SELECT 1 FROM messages WHERE next_at IS NOT NULL)"""
     ).fetchone()[0]

@@ -1,24 +1,21 @@
-"""Queries on runs."""
+"""Reading runs. One that waits has no row: it is the next attempt at an item that is owed."""
 
-import json
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator
+from itertools import chain
 
-from matins.jobs.record import Job
-from matins.run.record import Run
-from matins.store import Store
+from matins.model.job import Job
+from matins.model.run import Run
+from matins.store import Store, items, rows
 
-_COLUMNS = ", ".join(Run._fields)
-_INSERT = f"INSERT INTO runs ({_COLUMNS}) VALUES ({', '.join('?' * len(Run._fields))})"
-_UPDATE = f"UPDATE runs SET {', '.join(f'{name} = ?' for name in Run._fields[1:])} WHERE id = ?"
-_QUEUED = "status IN ('waiting', 'planned')"
-REMOTE = "remote "
-"""Goes before the stored status of a queue's open run, so that this machine's dispatch never sees it."""
+_COLUMNS = ", ".join((*rows.RUN_COLUMNS, "details", "errand"))
 _NEWEST = "ORDER BY position DESC, rowid DESC"
 
 
 def get(store: Store, run_id: str) -> Run | None:
-    return _first(store, "id = ?", run_id)
+    if run := _first(store, "id = ?", run_id):
+        return run
+    item = items.of_run(store, run_id)
+    return item.as_run() if item and item.state == "owed" else None
 
 
 def outcome(store: Store, run_id: str) -> tuple[str, str | None, int | None] | None:
@@ -28,27 +25,14 @@ def outcome(store: Store, run_id: str) -> tuple[str, str | None, int | None] | N
     return row
 
 
-def add(store: Store, run: Run) -> bool:
-    """False if its slot was claimed before."""
-    claim = " ON CONFLICT (job_key, slot, attempt) WHERE slot IS NOT NULL DO NOTHING"
-    return store.db.execute(_INSERT + claim, _row(run)).rowcount == 1
-
-
-def add_many(store: Store, runs: Iterable[Run]) -> int:
-    """Returns how many were new."""
+def add_copies(store: Store, runs: Iterable[Run]) -> int:
+    """Records that were made elsewhere, by a queue or another tool. Returns how many were new."""
     # To bind None takes sqlite3 (3.11) ten times as long as a number, so empty columns are left out.
-    columns = zip(Run._fields, zip(*map(_row, runs), strict=True), strict=False)
+    columns = zip((*rows.RUN_COLUMNS, "details"), zip(*map(rows.run_row, runs), strict=True), strict=False)
     filled = {name: cells for name, cells in columns if cells.count(None) < len(cells)}
-    query = f"INSERT INTO runs ({', '.join(filled)}) VALUES ({', '.join('?' * len(filled))}) ON CONFLICT DO NOTHING"
+    query = f"""INSERT INTO runs ({", ".join(filled)}, not_before, launches) VALUES ({"?, " * len(filled)}0, 0)
+        ON CONFLICT DO NOTHING"""
     return store.db.executemany(query, zip(*filled.values(), strict=True)).rowcount if filled else 0
-
-
-def save(store: Store, run: Run) -> None:
-    store.db.execute(_UPDATE, (*_row(run)[1:], run.id))
-
-
-def remove(store: Store, run_id: str) -> None:
-    store.db.execute("DELETE FROM runs WHERE id = ?", (run_id,))
 
 
 def next_position(store: Store, now: int) -> int:
@@ -56,13 +40,14 @@ def next_position(store: Store, now: int) -> int:
 
 
 def is_claimed(store: Store, job_key: int, slot: str) -> bool:
-    query = "SELECT 1 FROM runs WHERE job_key = ? AND slot = ?"
+    query = """SELECT 1 FROM runs WHERE job_key = ?1 AND slot = ?2
+        UNION ALL SELECT 1 FROM items WHERE job_key = ?1 AND kind = 'slot' AND key = ?2"""
     return store.db.execute(query, (job_key, slot)).fetchone() is not None
 
 
 def claimed_between(store: Store, name: str, first: int, last: int) -> int:
-    query = """SELECT count(*) FROM runs WHERE job_id = ?1 AND position >= ?2
-        AND slot IS NOT NULL AND attempt = 1 AND due_at BETWEEN ?2 AND ?3"""
+    query = """SELECT count(DISTINCT slot) FROM runs WHERE job_id = ?1 AND position >= ?2
+        AND due_at BETWEEN ?2 AND ?3"""
     return int(store.db.execute(query, (name, first, last)).fetchone()[0])
 
 
@@ -72,47 +57,16 @@ def running(store: Store, name: str | None = None) -> list[Run]:
     return list(_select(store, "status = 'running' AND job_id = ?", name, index="runs_running"))
 
 
+def places_taken(store: Store) -> int:
+    """By scheduled runs that have a runner."""
+    query = """SELECT count(*) FROM runs INDEXED BY runs_running WHERE status = 'running' AND NOT manual
+        AND json_extract(details, '$.inside') IS NULL"""
+    return int(store.db.execute(query).fetchone()[0])
+
+
 def running_anywhere(store: Store) -> list[Run]:
     """To show: those on a queue's workers too."""
     return running(store) + list(_select(store, "status = 'remote running'"))
-
-
-def queued(store: Store, name: str | None = None) -> list[Run]:
-    if name is None:
-        return list(_select(store, f"{_QUEUED} ORDER BY created_at"))
-    where = f"{_QUEUED} AND job_id = ? ORDER BY created_at"
-    return list(_select(store, where, name, index="runs_queue_of_job"))
-
-
-def ready(store: Store, now: int) -> list[tuple[int, int]]:
-    """The row and `not_before` of queued runs to look at now, oldest first."""
-    query = (
-        f"SELECT rowid, not_before FROM runs WHERE {_QUEUED} AND not_before <= ? ORDER BY created_at, rowid"
-    )
-    return store.db.execute(query, (now,)).fetchall()
-
-
-def at_row(store: Store, row: int) -> Run | None:
-    return _first(store, f"rowid = ? AND {_QUEUED}", row)
-
-
-def follow_clock(store: Store, now: int) -> None:
-    """The clock has gone back, so bring forward what was queued at a later reading."""
-    store.db.execute(
-        f"""UPDATE runs SET not_before = min(not_before, ?1), created_at = ?1
-        WHERE {_QUEUED} AND created_at > ?1""",
-        (now,),
-    )
-    store.db.execute(
-        "UPDATE runs SET not_before = min(not_before, ?) WHERE status = 'running'", (now + 60_000,)
-    )
-
-
-def wake_held(store: Store, *, account: str | None = None, name: str | None = None) -> None:
-    """Have the runs that wait on a hold looked at again: all, one account's or one job's."""
-    query = f"""UPDATE runs SET not_before = 0 WHERE {_QUEUED}
-        AND held_by = coalesce(?, held_by) AND job_id = coalesce(?, job_id)"""
-    store.db.execute(query, (account, name))
 
 
 def history(
@@ -124,22 +78,36 @@ def history(
     before: int | None = None,
     limit: int | None = None,
 ) -> Iterator[Run]:
-    """Oldest first. With a limit, the newest that many; `before` is a position, to page by."""
+    """Oldest first, then those that wait. With a limit, the newest that many. `before` is a position."""
     terms: dict[str, object] = {"job_id = ?": name, "position < ?": before, "position >= ?": since}
     terms["coalesce(finished_at, started_at, created_at) >= ?"] = since
     values = [value for value in terms.values() if value is not None]
     where = " AND ".join(
-        ["status = 'failed'" if failed else "status != 'planned'"]
+        ["status = 'failed'" if failed else "TRUE"]
         + [term for term, value in terms.items() if value is not None]
     )
+    owed = [] if failed or before else items.listed(store, name, -1 if limit is None else limit)
+    waiting = [item.as_run() for item in owed if item.since >= (since or 0)]
     if limit is None:
-        return _select(store, where + " ORDER BY position, rowid", *values)
-    return iter(list(_select(store, f"{where} {_NEWEST} LIMIT ?", *values, limit))[::-1])
+        return chain(_select(store, where + " ORDER BY position, rowid", *values), waiting)
+    newest = _select(store, f"{where} {_NEWEST} LIMIT ?", *values, limit - len(waiting))
+    return chain(reversed(list(newest)), waiting)
 
 
-def last_taken_up(store: Store, name: str, *, other_than: str = "") -> Run | None:
-    """The newest record that is not of a run still queued."""
-    return _first(store, f"job_id = ? AND NOT {_QUEUED} AND id != ? {_NEWEST}", name, other_than)
+def last_record(store: Store, name: str, *, other_than: str = "") -> Run | None:
+    """The newest record that is not of a run that waits."""
+    return _first(store, f"job_id = ? AND id != ? {_NEWEST}", name, other_than)
+
+
+def last_ok(store: Store, job: Job, folder: str = "") -> Run | None:
+    """The job's own work, so not a reply."""
+    where = f"""job_id = ? AND +job_key = ? AND status = 'ok' AND trigger != 'reply'
+        AND coalesce(json_extract(details, '$.folder'), '') = ? {_NEWEST}"""
+    return _first(store, where, job.id, job.key, folder)
+
+
+def forget_transcript(store: Store, run_id: str) -> None:
+    store.db.execute("UPDATE runs SET transcript = NULL, transcript_bytes = 0 WHERE id = ?", (run_id,))
 
 
 def started(store: Store, name: str, *, back: int = 0) -> Run | None:
@@ -194,15 +162,4 @@ def _first(store: Store, where: str, *values: object) -> Run | None:
 
 def _select(store: Store, where: str, *values: object, index: str = "") -> Iterator[Run]:
     source = f"runs INDEXED BY {index}" if index else "runs"
-    return map(_run, store.db.execute(f"SELECT {_COLUMNS} FROM {source} WHERE {where}", values))
-
-
-def _run(row: Sequence[Any]) -> Run:
-    errand, details = row[-2:]
-    run = Run._make((*row[:-2], json.loads(errand) if errand else {}, json.loads(details) if details else {}))
-    return run._replace(status=row[5].removeprefix(REMOTE)) if row[5].startswith(REMOTE) else run
-
-
-def _row(run: Run) -> tuple[object, ...]:
-    errand, details = run.errand, run.details
-    return (*run[:-2], json.dumps(errand) if errand else None, json.dumps(details) if details else None)
+    return map(rows.run_of, store.db.execute(f"SELECT {_COLUMNS} FROM {source} WHERE {where}", values))

@@ -1,6 +1,6 @@
 """Queries on what belongs to an agent's session."""
 
-from matins.jobs.record import Job
+from matins.model.job import Job
 from matins.store import Store, jobs
 
 
@@ -13,10 +13,9 @@ def next_slot(store: Store, session: str) -> int | None:
 
 def deliveries(store: Store, session: str, now: int) -> list[str]:
     """The runs that wait for the session, oldest first."""
-    query = """SELECT runs.id FROM jobs CROSS JOIN runs INDEXED BY runs_queue_of_job
-        ON job_id = jobs.id AND job_key = jobs.key AND status IN ('waiting', 'planned')
-        WHERE session = ? AND (status = 'waiting' OR not_before <= ?)
-        AND coalesce(json_extract(errand, '$.session'), session) = session ORDER BY due_at, runs.created_at"""
+    query = """SELECT run_id FROM jobs CROSS JOIN items ON job_key = jobs.key AND items.state = 'owed'
+        WHERE session = ? AND (wait = 'session' OR not_before <= ?)
+        AND coalesce(json_extract(body, '$.continuation[1]'), session) = session ORDER BY position"""
     return [row[0] for row in store.db.execute(query, (session, now))]
 
 

@@ -16,11 +16,18 @@ class Source(NamedTuple):
     """For the file, and its `prompt-file`: the stamp and the digest."""
     said: Mapping[str, str]
     """A digest of each key's value."""
+    pruned: bool = False
+    """The job was deleted because the file was gone."""
 
 
 def of_job(store: Store, key: int) -> list[Source]:
-    rows = store.db.execute("SELECT path, applied, stamps, said FROM sources WHERE job_key = ?", (key,))
-    return [Source(key, row[0], bool(row[1]), json.loads(row[2]), json.loads(row[3])) for row in rows]
+    rows = store.db.execute(
+        "SELECT path, applied, stamps, said, pruned FROM sources WHERE job_key = ?", (key,)
+    )
+    return [
+        Source(key, row[0], bool(row[1]), json.loads(row[2]), json.loads(row[3]), bool(row[4]))
+        for row in rows
+    ]
 
 
 def stamps(store: Store) -> Iterator[tuple[int, Mapping[str, Sequence[str]]]]:
@@ -36,8 +43,12 @@ def applied(store: Store) -> list[tuple[int, str]]:
 
 def put(store: Store, source: Source) -> None:
     """An applied source takes the place of the job's last."""
-    row = (*source[:3], json.dumps(source.stamps), json.dumps(source.said))
-    store.db.execute("REPLACE INTO sources VALUES (?, ?, ?, ?, ?)", row)
+    row = (*source[:3], json.dumps(source.stamps), json.dumps(source.said), source.pruned)
+    store.db.execute("REPLACE INTO sources VALUES (?, ?, ?, ?, ?, ?)", row)
+
+
+def mark_pruned(store: Store, key: int) -> None:
+    store.db.execute("UPDATE sources SET pruned = 1 WHERE job_key = ? AND applied", (key,))
 
 
 def forget(store: Store, key: int) -> None:

@@ -22,7 +22,6 @@ RUNS_HERE = {
     "cron": sys.platform != "win32",
     "systemd": sys.platform == "linux",
 }
-SETTINGS = ("auto", *RUNS_HERE, "none")
 WITHOUT = 'keep "matins serve" running, which needs no timer'
 
 
@@ -162,7 +161,9 @@ def _candidates(setting: str, noted: Installed | None) -> list[str]:
         # What works stays, so a shell with MATINS_TIMER set and one without do not take turns.
         return sorted(_here(), key=lambda kind: not (noted and noted.kind == kind))
     if setting not in RUNS_HERE:
-        hint = suggest(setting, SETTINGS) or f"; use one of {', '.join(SETTINGS)}"
+        from matins.model.settings import TIMERS
+
+        hint = suggest(setting, TIMERS) or f"; use one of {', '.join(TIMERS)}"
         raise BadInput(f"unknown timer {quote(setting)}{hint}")
     if setting not in _here():
         raise Failure(f"this system has no {quote(setting)} timer; use auto, or {WITHOUT}")

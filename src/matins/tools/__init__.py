@@ -8,7 +8,7 @@ from matins.store import Error, Store
 from matins.tools.definitions import DEFINITIONS
 
 if TYPE_CHECKING:
-    from matins.jobs.rules import Actor
+    from matins.service.rules import Actor
 
 __all__ = ["DEFINITIONS", "call"]
 
@@ -19,7 +19,7 @@ def call(
     store: Store, name: str, arguments: Mapping[str, Any] | None, actor: "Actor", cwd: str, now: int
 ) -> dict[str, Any]:
     """The reply, of bounded size. Raises `Failure` with words for the model, having changed nothing."""
-    from matins.dispatch import recover
+    from matins.service import timer
     from matins.tools import actions, size
     from matins.tools.arguments import checked
 
@@ -29,7 +29,7 @@ def call(
     # Whoever holds the tools is an agent, whatever the relay made of it.
     caller = actions.Caller(store, actor._replace(kind="agent"), cwd, now)
     try:
-        recover.recover(store)
+        timer.catch_up(store)
         return size.bounded(actions.ACTIONS[name](caller, given))
     except (Error, OSError) as error:
         raise store.explain(error) from None

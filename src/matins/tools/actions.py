@@ -4,15 +4,14 @@ import os
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from matins import remote
 from matins.clock import iso
-from matins.dispatch import manual
 from matins.errors import BadInput, quote
-from matins.jobs import door, options, report, setup
-from matins.jobs.record import Job
-from matins.jobs.rules import Actor
-from matins.run import record
-from matins.store import Store, jobs, runs
+from matins.model import options, profiles
+from matins.model.job import Job
+from matins.model.run import as_json
+from matins.service import backend, manual, operations, report
+from matins.service.rules import Actor
+from matins.store import Store, jobs, runs, settings
 from matins.tools import size
 
 Json = dict[str, Any]
@@ -33,7 +32,9 @@ class Caller(NamedTuple):
 def create(caller: Caller, given: Json) -> Json:
     changes = _changes(caller, {"cwd": "", **given})
     enable = given.get("enabled", True)
-    change = door.create(caller.store, given["id"], changes, caller.now, enable=enable, actor=caller.actor)
+    change = operations.create(
+        caller.store, given["id"], changes, caller.now, enable=enable, actor=caller.actor
+    )
     return {**_changed(caller, change), "existed": change.existed}
 
 
@@ -42,30 +43,30 @@ def update(caller: Caller, given: Json) -> Json:
     if not changes and enable is None:
         raise BadInput("give at least one field to change, such as when, prompt or enabled")
     store, actor, _, now = caller
-    return _changed(caller, door.change(store, given["id"], changes, now, enable=enable, actor=actor))
+    return _changed(caller, operations.change(store, given["id"], changes, now, enable=enable, actor=actor))
 
 
 def delete(caller: Caller, given: Json) -> Json:
-    change = door.delete(caller.store, given["id"], caller.now, actor=caller.actor)
+    change = operations.delete(caller.store, given["id"], caller.now, actor=caller.actor)
     return {"id": change.job.id, "deleted": True, "notes": change.notes}
 
 
 def run(caller: Caller, given: Json) -> Json:
     store, actor, _, now = caller
-    started = manual.start(store, door.find(store, given["id"]), now, actor=actor)
-    whole = record.as_json(started, store.home)
+    started = manual.start(store, operations.find(store, given["id"]), now, actor=actor)
+    whole = as_json(started, store.home)
     return {field: whole[field] for field in ("runId", "jobId", "status", "reason", "error")}
 
 
 def get(caller: Caller, given: Json) -> Json:
-    job = door.find(caller.store, given["id"])
-    return {**report.as_json(caller.store, job, setup.defaults(caller.store)), **_times(job, caller.now)}
+    job = operations.find(caller.store, given["id"])
+    return {**report.as_json(caller.store, job, settings.defaults(caller.store)), **_times(job, caller.now)}
 
 
 def listing(caller: Caller, given: Json) -> Json:
     store, offset = caller.store, given.get("offset", 0)
-    notes = remote.refresh(store)
-    done, defaults = given.get("all", False), setup.defaults(store)
+    notes = backend.refresh(store)
+    done, defaults = given.get("all", False), settings.defaults(store)
     found = list(jobs.listed(store, done=done, offset=offset, limit=_MOST_LISTED))
     total = jobs.total(store, done=done)
     page = size.page(_brief(store, job, defaults) for job in found)
@@ -77,9 +78,9 @@ def listing(caller: Caller, given: Json) -> Json:
 
 def log(caller: Caller, given: Json) -> Json:
     store, name = caller.store, given.get("id") or None
-    notes = [] if name else remote.refresh(store, history=True)
+    notes = [] if name else backend.refresh(store, history=True)
     if name:
-        remote.refresh_job(store, name, history=True)
+        backend.refresh_job(store, name, history=True)
     if run_id := given.get("runId"):
         if (one := runs.get(store, run_id)) is None:
             raise BadInput(f"there is no run {quote(run_id)}; leave runId out to see the newest runs")
@@ -89,8 +90,8 @@ def log(caller: Caller, given: Json) -> Json:
             runs.history(store, name, failed=given.get("failed", False), limit=given.get("limit", 5))
         )
         if name and not found and not jobs.by_name(store, name):
-            door.find(store, name)
-    reply: Json = {"runs": [record.as_json(each, store.home) for each in found]}
+            operations.find(store, name)
+    reply: Json = {"runs": [as_json(each, store.home) for each in found]}
     return {**reply, "notes": notes} if notes else reply
 
 
@@ -118,8 +119,8 @@ def _changes(caller: Caller, given: Json) -> dict[str, object]:
     return changes
 
 
-def _changed(caller: Caller, change: door.Change) -> Json:
-    brief = _brief(caller.store, change.job, setup.defaults(caller.store))
+def _changed(caller: Caller, change: operations.Change) -> Json:
+    brief = _brief(caller.store, change.job, settings.defaults(caller.store))
     return {**brief, **_times(change.job, caller.now), "notes": change.notes}
 
 
@@ -127,7 +128,7 @@ def _times(job: Job, now: int) -> Json:
     return {"schedule": report.reading(job), "next": [iso(at) for at in report.coming(job, now, 3)]}
 
 
-def _brief(store: Store, job: Job, defaults: setup.Defaults) -> Json:
+def _brief(store: Store, job: Job, defaults: profiles.Defaults) -> Json:
     """Without the options that were left as they are, which would be most of it."""
     whole = report.as_json(store, job, defaults)
     for field, key in _KEYS.items():

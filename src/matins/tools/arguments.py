@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from matins.errors import BadInput, quote, suggest
-from matins.jobs import options
+from matins.model import options
 
 
 def checked(schema: Mapping[str, Any], arguments: object) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from matins.jobs.options import OPTIONS, Option
+from matins.model.options import OPTIONS, Option
 
 MOST_RUNS = 20
 

@@ -4,17 +4,18 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
-from matins import clock, remote
+from matins import clock
 from matins.errors import Failure, quote
-from matins.jobs.record import Job
-from matins.run.record import Run
-from matins.store import Store, jobs, runs
+from matins.model.job import Job
+from matins.model.run import Run
+from matins.service import backend
+from matins.store import Store, items, jobs
 from matins.tui import marks
 from matins.tui.desk import FAULTS, Desk
 from matins.tui.page import Gone, Key, Typing, job_at
 
 if TYPE_CHECKING:
-    from matins.jobs.door import Change
+    from matins.service.operations import Change
 
 
 def keys(desk: Desk, job: Job, shown: str = "") -> list[Key]:
@@ -77,13 +78,13 @@ def show_run(desk: Desk, run: Run | None) -> None:
 
 def pause(desk: Desk, job: Job | None) -> None:
     def work(store: Store, text: str) -> str:
-        from matins.jobs import door
         from matins.schedule import parse
+        from matins.service import operations
 
         now = clock.now()
         until = parse.instant(text, now, clock.zone()) if text.strip() else None
-        door.pause(store, job and name_of(store, job), until, now)
-        but = " Jobs on a queue go on; pause those by name." * (not job and remote.is_set(store))
+        operations.pause(store, job and name_of(store, job), until, now)
+        but = " Jobs on a queue go on; pause those by name." * (not job and backend.is_set(store))
         return f"Paused {which} until {clock.local(until) if until else 'resumed'}.{but}"
 
     which = job.id if job else "all jobs"
@@ -93,11 +94,11 @@ def pause(desk: Desk, job: Job | None) -> None:
 
 
 def resume(desk: Desk, job: Job | None) -> None:
-    from matins.jobs import door
+    from matins.service import operations
 
     desk.act(
         "Resuming",
-        lambda store: door.resume(store, job and name_of(store, job), clock.now()),
+        lambda store: operations.resume(store, job and name_of(store, job), clock.now()),
         lambda notes: desk.say(f"Resumed {job.id if job else 'all jobs'}.", *notes),
     )
 
@@ -115,7 +116,7 @@ def report(desk: Desk, verb: str, change: "Change") -> None:
     desk.say(f"{verb} {job.id}.", *coming, *change.notes)
 
 
-def _through_door(
+def _operate(
     desk: Desk, job: Job, doing: str, done: str, call: "Callable[[Store, str, int], Change]"
 ) -> None:
     desk.act(
@@ -135,31 +136,33 @@ def _once_reviewed(desk: Desk, job: Job, verb: str, do: Callable[[], None]) -> N
 
 
 def _enable(desk: Desk, job: Job) -> None:
-    from matins.jobs import door
+    from matins.service import operations
 
-    _once_reviewed(desk, job, "Enable", partial(_through_door, desk, job, "Enabling", "Enabled", door.enable))
+    _once_reviewed(
+        desk, job, "Enable", partial(_operate, desk, job, "Enabling", "Enabled", operations.enable)
+    )
 
 
 def _disable(desk: Desk, job: Job) -> None:
-    from matins.jobs import door
+    from matins.service import operations
 
-    _through_door(desk, job, "Disabling", "Disabled", door.disable)
+    _operate(desk, job, "Disabling", "Disabled", operations.disable)
 
 
 def _delete(desk: Desk, job: Job) -> None:
-    from matins.jobs import door
+    from matins.service import operations
 
     also = " and end its run" if job.key in desk.status.running else ""
     desk.confirm(
         f"Delete {job.id}{also}? Its history stays, and it can be restored.",
-        partial(_through_door, desk, job, "Deleting", "Deleted", door.delete),
+        partial(_operate, desk, job, "Deleting", "Deleted", operations.delete),
     )
 
 
 def _restore(desk: Desk, job: Job) -> None:
-    from matins.jobs import door
+    from matins.service import operations
 
-    _through_door(desk, job, "Restoring", "Restored", door.restore)
+    _operate(desk, job, "Restoring", "Restored", operations.restore)
 
 
 def _edit(desk: Desk, job: Job) -> None:
@@ -176,7 +179,7 @@ def _list_runs(desk: Desk, job: Job) -> None:
 
 
 def _run(desk: Desk, job: Job) -> None:
-    from matins.dispatch import manual
+    from matins.service import manual
 
     def work(store: Store) -> Run:
         return _begun(store, manual.start(store, job, clock.now()))
@@ -185,7 +188,7 @@ def _run(desk: Desk, job: Job) -> None:
 
 
 def _reply(desk: Desk, job: Job) -> None:
-    from matins.dispatch import manual
+    from matins.service import manual
 
     last = manual.last_session(desk.store, job)
     desk.ask(
@@ -197,12 +200,8 @@ def _reply(desk: Desk, job: Job) -> None:
 
 
 def _begun(store: Store, run: Run) -> Run:
-    from matins.dispatch import wake
-
     if run.status == "skipped":
         raise Failure(f"{quote(run.job_id)} was not run ({run.reason}): {run.error}")
-    if run.status == "waiting":
-        wake.ensure_timer(store)
     return run
 
 
@@ -220,7 +219,7 @@ def _watcher(desk: Desk) -> Callable[[Run], None]:
 
 
 def _kill(desk: Desk, job: Job) -> None:
-    from matins.dispatch import manual
+    from matins.service import manual
 
     def kill() -> None:
         desk.act(
@@ -231,14 +230,13 @@ def _kill(desk: Desk, job: Job) -> None:
             ),
         )
 
-    if not (job.spec.on or job.key in desk.status.running or runs.queued(desk.store, job.id)):
+    if not (job.spec.on or job.key in desk.status.running or items.count(desk.store, job.key)):
         raise Failure(f"{quote(job.id)} is not running")
     desk.confirm(f"Kill the run of {job.id}?", kill)
 
 
 def _reopen(desk: Desk, job: Job) -> None:
-    from matins.dispatch import manual
-    from matins.run import reopen
+    from matins.service import manual, reopen
 
     manual.last_session(desk.store, job)
     with desk.app.suspend():

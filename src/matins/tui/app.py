@@ -9,8 +9,8 @@ from textual import events
 from textual.app import App, ComposeResult
 
 from matins import clock
-from matins.dispatch import idle, recover
-from matins.dispatch.health import health
+from matins.service import timer
+from matins.service.health import health
 from matins.store import Store
 from matins.tui import frame, keys
 from matins.tui.desk import FAULTS, TABS, Desk
@@ -193,8 +193,8 @@ class Matins(App[None]):
         """What the store does not tell: a runner that died, and a timer that stopped or came back."""
         desk = self.desk
         desk.pull.poke(desk.store)
-        if desk.status.running and not desk.pending and idle.abandoned(desk.store):
-            desk.act("", recover.recover, bool)
+        if desk.status.running and not desk.pending and timer.needs_catching_up(desk.store):
+            desk.act("", timer.catch_up, bool)
         found, shown = health(desk.store, clock.now()), desk.status.health
         return (found.kind, found.serving, not found.problem) != (
             shown.kind,

@@ -7,12 +7,11 @@ from contextlib import closing
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
-from matins import clock, settings
-from matins.dispatch.health import Health, health
+from matins import clock
 from matins.errors import Failure
-from matins.jobs import timing
 from matins.notify import inbox
-from matins.store import Error, Store, jobs, runs
+from matins.service.health import Health, health
+from matins.store import Error, Store, jobs, runs, settings
 from matins.tui.page import Gone, Page, Typing
 from matins.tui.queues import Pull
 
@@ -73,7 +72,7 @@ class Desk:
             settings.text(self.store, "timer"),
             inbox.unread(self.store),
             frozenset(run.job_key for run in runs.running_anywhere(self.store)),
-            timing.all_paused_until(self.store),
+            settings.all_paused_until(self.store),
         )
         name = "Welcome" if self.tab == "Jobs" and not jobs.ever_made(self.store) else self.tab
         if name not in self._tabs:

@@ -7,9 +7,9 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from matins.errors import BadInput
-from matins.jobs import options
-from matins.jobs.options import Option
-from matins.run.mask import MARK, hide_address
+from matins.model import options
+from matins.model.mask import MARK, hide_address
+from matins.model.options import Option
 
 YES_OR_NO = ("yes", "no")
 # A value runs to the end of its shell word, even while its quote is still open.

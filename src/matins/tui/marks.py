@@ -4,8 +4,8 @@ import os
 from collections.abc import Sequence
 
 from matins import clock, plain
-from matins.accounts.budgets import Spent
-from matins.run.record import Run
+from matins.model.budgets import Spent
+from matins.model.run import Run
 from matins.tui.lines import Line, put
 
 _BARS = "▁▂▃▄▅▆▇█"
@@ -14,7 +14,6 @@ _LOOKS = {
     "failed": ("✗", "bold red"),
     "running": ("▸", "cyan"),
     "waiting": ("…", "yellow"),
-    "planned": ("…", "yellow"),
     "enabled": ("", "green"),
     "paused": ("", "yellow"),
     "review": ("", "bold yellow"),

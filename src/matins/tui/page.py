@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
 from matins.errors import Failure
-from matins.jobs.record import Job
+from matins.model.job import Job
 from matins.store import Store, jobs
 from matins.tui import lines
 from matins.tui.lines import Column, Line, put

@@ -7,11 +7,11 @@ import time
 from collections.abc import Callable
 from contextlib import closing
 
-from matins import clock, remote
-from matins.accounts.holds import Hold
+from matins import clock
 from matins.errors import Failure
-from matins.run import view
-from matins.run.record import Run
+from matins.model.holds import Hold
+from matins.model.run import Run
+from matins.service import backend, transcripts
 from matins.store import Error, Store
 
 _BETWEEN_PULLS = 3
@@ -28,7 +28,7 @@ class Pull:
     def poke(self, store: Store) -> None:
         if time.monotonic() < self._next:
             return
-        if remote.is_set(store):
+        if backend.is_set(store):
             self._next = float("inf")
             threading.Thread(target=self._pull, daemon=True).start()
         else:
@@ -37,10 +37,8 @@ class Pull:
     def _pull(self) -> None:
         with closing(Store(self._home)) as store:
             try:
-                if not (warnings := remote.refresh(store, history=True)):
-                    from matins.fleet import holds
-
-                    self.holds = holds.standing(store, clock.now(), warnings.append)
+                if not (warnings := backend.refresh(store, history=True)):
+                    self.holds = backend.holds_on_queues(store, clock.now(), warnings.append)
                 self.warnings = warnings
             except (Failure, Error, OSError) as error:
                 self.warnings = [str(store.explain(error))]
@@ -62,7 +60,7 @@ class Copy:
         with closing(Store(home)) as store:
             try:
                 with open(self.path, "wb", buffering=0) as file:
-                    for line in view.lines(store, run, follow=True, on_wait=self._go_on):
+                    for line in transcripts.lines(store, run, follow=True, on_wait=self._go_on):
                         self._go_on()
                         file.write(line)
                 self.state = None

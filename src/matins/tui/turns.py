@@ -4,7 +4,7 @@ import re
 
 from matins import plain
 from matins.agents.contract import Event
-from matins.run.record import OPEN, Run
+from matins.model.run import OPEN, Run
 from matins.tui import lines, marks, window
 from matins.tui.lines import Line, put, wrapped
 
@@ -57,14 +57,14 @@ def facts(run: Run, now: int) -> Line:
 def remarks(run: Run, width: int) -> list[Line]:
     """What the record has to say beyond the transcript."""
     said = wrapped(run.error, width, "red" if run.status == "failed" else "") if run.error else []
-    notes = [f"refused: {', '.join(run.details['denied'])}"] if run.details.get("denied") else []
-    if unusual := run.details.get("unusual"):
+    notes = [f"refused: {', '.join(run.denied)}"] if run.denied else []
+    if unusual := run.unusual:
         notes.append(f"it used {unusual:g} times its usual tokens")
-    if (worktree := run.details.get("worktree")) and worktree.get("diffstat"):
-        notes.append(f"branch {worktree['branch']}: {worktree['diffstat']}")
+    if (worktree := run.worktree) and worktree.diffstat:
+        notes.append(f"branch {worktree.branch}: {worktree.diffstat}")
     if run.status in OPEN and run.status != "running":
         notes.append("it has not started yet")
-    for note in (*notes, *run.details.get("notes", ())):
+    for note in (*notes, *run.notes):
         said += wrapped(note, width, "yellow")
     return said
 

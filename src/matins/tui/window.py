@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import BinaryIO, NamedTuple
 
 from matins.agents.contract import Event
-from matins.run import view
+from matins.execute import view
 
 RAW = ("output", "stderr")
 _PIECE = 65536

@@ -1,4 +1,4 @@
-"""Other tools' folders. One module reads each tool's, and `bring` takes what they found into the store."""
+"""Other tools' folders. One module reads each tool's, and `importer` takes what they found into the store."""
 
 TOOLS = {"pi-tick": "pi_tick", "tide": "tide"}
 """Each tool's reader."""

@@ -8,8 +8,8 @@ from datetime import datetime
 from typing import Any, NamedTuple, Protocol
 
 from matins.errors import BadInput, quote
-from matins.run.mask import Mask
-from matins.run.record import Run
+from matins.model.mask import Mask
+from matins.model.run import Run
 
 LARGEST = 256 * 1024 * 1024
 _YEAR_3000 = 32_503_680_000_000

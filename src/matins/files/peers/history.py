@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 from matins import home
 from matins.files.peers.found import Found, Leftover, OldRun, Peer
-from matins.jobs import profiles
-from matins.jobs.record import Job
-from matins.run.mask import Mask
-from matins.run.record import Run
-from matins.store import Store, jobs, runs, sources
+from matins.model import profiles
+from matins.model.job import Job
+from matins.model.mask import Mask
+from matins.model.run import Run
+from matins.store import Store, jobs, runs, settings, sources
 
 # One transaction each, so that memory is bounded and a tick never waits long for the store.
 BATCH = 20_000
@@ -25,7 +25,9 @@ class Count(NamedTuple):
     """Runs that were here already."""
 
 
-def bring(store: Store, peer: Peer, found: Found, owner: Callable[[str], Job], *, dry_run: bool) -> Count:
+def import_runs(
+    store: Store, peer: Peer, found: Found, owner: Callable[[str], Job], *, dry_run: bool
+) -> Count:
     """`owner` gives the job for the tool's own id of one."""
     added = transcripts = seen = 0
     places: dict[int, tuple[str, Mask]] = {}
@@ -45,7 +47,7 @@ def bring(store: Store, peer: Peer, found: Found, owner: Callable[[str], Job], *
             sizes[job.key, job.id] += run.transcript_bytes
             fresh.append(Run._make((run.id, job.key, job.id, *run[3:])))
         with store.write():
-            added += runs.add_many(store, fresh)
+            added += runs.add_copies(store, fresh)
             for (key, name), size in sizes.items():
                 jobs.add_transcript_bytes(store, key, size)
                 sources.set_last_run(store, key, name)
@@ -70,7 +72,7 @@ def _new(store: Store, batch: Sequence[OldRun]) -> list[OldRun]:
 
 def _place(store: Store, job: Job) -> tuple[str, Mask]:
     """The job's folder of transcripts inside the state folder, and the values to keep out of them."""
-    profile = profiles.every(store).get(job.spec.profile or "", profiles.Profile())
+    profile = settings.all_profiles(store).get(job.spec.profile or "", profiles.Profile())
     folder = home.make(job.folder(store.home), "runs")
     return os.path.relpath(folder, store.home), Mask([*job.spec.env.values(), *profile.env.values()])
 

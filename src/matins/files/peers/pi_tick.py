@@ -12,13 +12,13 @@ from matins import home
 from matins.errors import BadInput, Failure, quote
 from matins.files.peers import found, launchd
 from matins.files.peers.found import Found, Leftover, OldJob, OldRun, amount, instant, record, text, whole
-from matins.run.mask import Mask
-from matins.run.record import Run
+from matins.model.mask import Mask
+from matins.model.run import Reason, Run
 from matins.schedule import durations
 
 LONGEST_LINE = 4 * 1024 * 1024
 _START = b'{"runId":'
-_REASONS = {
+_REASONS: dict[str, Reason] = {
     "spawn_error": "start",
     "timeout": "timeout",
     "idle_timeout": "idle",

@@ -11,8 +11,8 @@ from matins import home
 from matins.errors import BadInput
 from matins.files.peers import found
 from matins.files.peers.found import Leftover, OldJob, OldRun, instant, record, text, whole
-from matins.run.mask import Mask
-from matins.run.record import Run
+from matins.model.mask import Mask
+from matins.model.run import Reason, Run
 
 # Tide cuts a log to its last 2 MB once it is over 5 MB.
 LARGEST_LOG = 6 * 1024 * 1024
@@ -74,7 +74,7 @@ def carry(old: OldRun, path: str, mask: Mask) -> Run:
     if run.status == "ok" or not complaints:
         return run
     last = complaints.rpartition("\n")[2][:500]
-    reasons = {"timeout": "timeout", "auth failed": "auth", "terminated": "killed"}
+    reasons: dict[str, Reason] = {"timeout": "timeout", "auth failed": "auth", "terminated": "killed"}
     return run._replace(error=last, reason=reasons.get(last.partition(":")[0], run.reason))
 
 

@@ -5,8 +5,8 @@ from contextlib import suppress
 from functools import partial
 
 from matins import clock
+from matins.model.run import OPEN, Run
 from matins.notify import inbox
-from matins.run.record import OPEN, Run
 from matins.store import Store, runs
 from matins.tui import actions, lines, marks, queues, turns, window
 from matins.tui.desk import Desk, Question
@@ -44,11 +44,11 @@ class Chat(Page):
 
     def draw(self, width: int, height: int) -> list[Line]:
         run, scroll, self.room = self.run, self._scroll, max(1, height - 2)
-        if "queue" in run.details and run.started_at and not self._copy:
+        if run.remote.queue and run.started_at and not self._copy:
             self._copy = queues.Copy(self.store.home, run, lambda: self in self.desk.stack)
         growing = run.status in OPEN or bool(self._copy and self._copy.state)
         shown = scroll.draw(self._path, run.agent, growing, self._ending(width), width, self.room)
-        who = " ".join(filter(None, (run.agent, run.model, run.details.get("worker"), scroll.progress)))
+        who = " ".join(filter(None, (run.agent, run.model, run.remote.worker, scroll.progress)))
         head = lines.apart(turns.facts(run, self.desk.now), lines.brief(who[-width // 2 :], "dim"), width)
         return [head, [], *(turns.marked(line, scroll.words) for line in shown)]
 
@@ -59,7 +59,7 @@ class Chat(Page):
         self._scroll.jump(to_end)
 
     def keys(self) -> list[Key]:
-        scroll, then = self._scroll, runs.get(self.store, self.run.details.get("next", ""))
+        scroll, then = self._scroll, runs.get(self.store, self.run.next or "")
         keys = [Key("enter", "next attempt", partial(actions.show_run, self.desk, then))] if then else []
         keys += actions.of_run(self.desk, self.run.job_key)
         keys.append(Key("f", "shorten" if scroll.whole else "full text", scroll.switch_whole))
@@ -87,7 +87,7 @@ class Chat(Page):
         if self._copy:
             note = self._copy.state
         else:
-            was_kept = run.status in ("ok", "failed") and run.started_at and not run.errand.get("inside")
+            was_kept = run.status in ("ok", "failed") and run.started_at and not run.start.inside
             note = "its transcript is no longer kept" if was_kept and _size(self._path) is None else None
         return said + ([[], *lines.wrapped(note, width, "dim")] if note else [])
 

@@ -3,9 +3,9 @@
 from functools import partial
 
 from matins import clock
+from matins.model.message import Entry
 from matins.notify import inbox
-from matins.notify.record import Entry
-from matins.store import glance, runs
+from matins.store import lists, runs
 from matins.tui import actions, lines, marks, turns
 from matins.tui.desk import Desk
 from matins.tui.lines import Column, Line, brief, put
@@ -25,7 +25,7 @@ class Inbox(Listing[int]):
         )
 
     def load(self) -> None:
-        self.show(glance.inbox_ids(self.store, self.words, read=self._read))
+        self.show(lists.inbox_ids(self.store, self.words, read=self._read))
 
     def empty(self) -> str:
         return "Nothing has come in." if self._read and not self.words else super().empty()
@@ -34,7 +34,7 @@ class Inbox(Listing[int]):
         return [Column("  WHEN", 12), Column("WHAT", max(30, width // 4)), Column("")]
 
     def cells(self, item: int, width: int) -> list[Line]:
-        if not (entry := glance.inbox_entry(self.store, item)):
+        if not (entry := lists.inbox_entry(self.store, item)):
             return [[], [], []]
         style = "dim" if entry.read_at else "bold red" if entry.attention else "bold"
         mark = "  " if entry.read_at else "! " if entry.attention else "• "
@@ -46,7 +46,7 @@ class Inbox(Listing[int]):
         ]
 
     def below(self, item: int, width: int, height: int) -> list[Line]:
-        if not (entry := glance.inbox_entry(self.store, item)):
+        if not (entry := lists.inbox_entry(self.store, item)):
             return []
         run, room = runs.get(self.store, entry.run_id or ""), height // 2 - 1
         is_prose = entry.kind == "answer" and run and run.agent != "shell"
@@ -57,7 +57,7 @@ class Inbox(Listing[int]):
 
     def keys(self) -> list[Key]:
         keys, desk = [], self.desk
-        if entry := glance.inbox_entry(self.store, self.chosen or 0):
+        if entry := lists.inbox_entry(self.store, self.chosen or 0):
             keys = [
                 Key("enter", "open", partial(self._open, entry)),
                 Key("m", "mark unread" if entry.read_at else "mark read", partial(self._mark, entry)),
@@ -91,7 +91,7 @@ class Inbox(Listing[int]):
 
     def _mark_all(self) -> None:
         """Those in the list, and so none that has come in while the question stood."""
-        ids = list(set(self.items) & set(glance.inbox_ids(self.store)))
+        ids = list(set(self.items) & set(lists.inbox_ids(self.store)))
         mark = partial(self.desk.act, "Marking", lambda store: inbox.mark_read(store, ids, clock.now()), bool)
         self.desk.confirm(f"Mark {len(ids):,} read?", mark)
 

@@ -4,10 +4,10 @@ from functools import partial
 
 from matins import clock, plain
 from matins.accounts import usage
-from matins.jobs import report, setup
-from matins.jobs.options import OPTIONS
-from matins.jobs.record import PERSON
-from matins.store import glance, runs
+from matins.model.job import PERSON
+from matins.model.options import OPTIONS
+from matins.service import report
+from matins.store import items, lists, runs, settings
 from matins.tui import actions, lines, marks, turns
 from matins.tui.desk import Desk
 from matins.tui.lines import Line, labelled, put
@@ -29,7 +29,7 @@ class Detail(Sheet):
     def load(self) -> None:
         super().load()
         self.job = job_at(self.store, self.job.key)
-        self._last = runs.started(self.store, self.job.id) or runs.last_taken_up(self.store, self.job.id)
+        self._last = runs.started(self.store, self.job.id) or runs.last_record(self.store, self.job.id)
 
     def text(self, width: int) -> list[Line]:
         said = [[], *self._timing(width), *self._options(width), *self._history(width)]
@@ -64,15 +64,15 @@ class Detail(Sheet):
             said += labelled(
                 "paused until", clock.local(until) if until < clock.NEVER else "resumed", width, "yellow"
             )
-        for run in runs.queued(self.store, job.id):
-            why = f"for {run.held_by}" if run.held_by else f"until {clock.local(max(run.not_before, now))}"
-            said += labelled("waiting", f"a run ({run.trigger}), {why}", width, "yellow")
+        for item in items.of_job(self.store, job.key, "owed", "aside")[:5]:
+            why = item.why or "it is about to start"
+            said += labelled("waiting", f"a run ({item.trigger}), {why}", width, "yellow")
         return said
 
     def _options(self, width: int) -> list[Line]:
         job = self.job
         # From the JSON record, which has variables by name only and addresses without their tokens.
-        shown = report.as_json(self.store, job, setup.defaults(self.store)) | {
+        shown = report.as_json(self.store, job, settings.defaults(self.store)) | {
             "cwd": marks.folder(job.spec.cwd)
         }
         said = []
@@ -91,7 +91,7 @@ class Detail(Sheet):
         return said + labelled("made", f"by {maker}, {clock.local(job.created_at)}", width)
 
     def _history(self, width: int) -> list[Line]:
-        if not (recent := glance.recent(self.store, self.job.id, self.job.key, max(1, width - 32))):
+        if not (recent := lists.recent(self.store, self.job.id, self.job.key, max(1, width - 32))):
             return []
         said = [put("recent".ljust(14), "dim") + marks.outcomes([status for status, _ in recent])]
         if most := max(tokens or 0 for _, tokens in recent):

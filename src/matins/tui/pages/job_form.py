@@ -7,10 +7,11 @@ from functools import partial
 
 from matins import clock
 from matins.errors import BadInput
-from matins.jobs import door, options, profiles, report, timing
-from matins.jobs.record import Job, Spec
+from matins.model import options, timing
+from matins.model.job import Job, Spec
 from matins.schedule import zones
-from matins.store import Store
+from matins.service import operations, report
+from matins.store import Store, settings
 from matins.tui import actions, fields, lines, marks
 from matins.tui.desk import Desk
 from matins.tui.fields import YES_OR_NO, Field
@@ -21,7 +22,7 @@ from matins.tui.lines import Line, put
 class JobForm(Form):
     def __init__(self, desk: Desk, job: Job | None) -> None:
         self.job = job
-        spec, named = job.spec if job else Spec(), sorted(profiles.every(desk.store))
+        spec, named = job.spec if job else Spec(), sorted(settings.all_profiles(desk.store))
         own = {key: fields.of_option(option, getattr(spec, key)) for key, option in options.OPTIONS.items()}
         own["cwd"] = own["cwd"]._replace(hint=marks.folder(spec.cwd or os.getcwd()))
         for key in ("profile", "fallback"):
@@ -49,16 +50,16 @@ class JobForm(Form):
         def save(store: Store) -> Callable[[], object]:
             if self.job:
                 switch = None if enable is None else bool(enable)
-                change = door.change(
+                change = operations.change(
                     store, actions.name_of(store, self.job), changes, clock.now(), enable=switch
                 )
             else:
-                change = door.create(store, name, changes, clock.now(), enable=bool(enable))
+                change = operations.create(store, name, changes, clock.now(), enable=bool(enable))
             return partial(self._show, change)
 
         return save
 
-    def _show(self, change: door.Change) -> None:
+    def _show(self, change: operations.Change) -> None:
         if not self.job:
             actions.show_job(self.desk, change.job.key)
         actions.report(self.desk, "Changed" if self.job else "Added", change)

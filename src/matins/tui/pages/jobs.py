@@ -3,15 +3,15 @@
 from functools import partial
 from typing import get_args
 
-from matins.jobs import report, setup
-from matins.notify import overview
-from matins.store import glance, runs
+from matins.model import profiles
+from matins.service import overview, report
+from matins.store import lists, runs, settings
 from matins.tui import actions, lines, marks, turns
 from matins.tui.desk import Desk
 from matins.tui.lines import Column, Line, brief, put
 from matins.tui.page import Key, Listing, Sheet, job_at
 
-_ORDERS: tuple[glance.Order, ...] = get_args(glance.Order)
+_ORDERS: tuple[lists.Order, ...] = get_args(lists.Order)
 
 
 class Jobs(Listing[int]):
@@ -30,8 +30,8 @@ class Jobs(Listing[int]):
         self._concerns = [
             each.text for each in overview.concerns(self.store, self.desk.now) if each.kind != "paused"
         ]
-        self._defaults, self._longest = setup.defaults(self.store), glance.longest_name(self.store)
-        self.show(glance.job_keys(self.store, self._order, self.words, gone=self._gone))
+        self._defaults, self._longest = settings.defaults(self.store), lists.longest_name(self.store)
+        self.show(lists.job_keys(self.store, self._order, self.words, gone=self._gone))
 
     def above(self, width: int, height: int) -> list[Line]:
         concerns, most = self.desk.pull.warnings + self._concerns, max(2, height // 8)
@@ -57,8 +57,8 @@ class Jobs(Listing[int]):
 
     def cells(self, item: int, width: int) -> list[Line]:
         job, now, status = job_at(self.store, item), self.desk.now, self.desk.status
-        recent = glance.recent(self.store, job.id, job.key, _recent(width))
-        agent = report.in_force(job, self._defaults).agent or ""
+        recent = lists.recent(self.store, job.id, job.key, _recent(width))
+        agent = profiles.in_force(job, self._defaults).agent or ""
         return [
             put(job.id),
             marks.state(

@@ -5,9 +5,10 @@ from collections.abc import Callable
 from functools import partial
 
 from matins.errors import BadInput, quote
-from matins.jobs import options, profiles
-from matins.jobs.profiles import Profile
-from matins.store import Store
+from matins.model import options
+from matins.model.profiles import Profile
+from matins.service import config
+from matins.store import Store, settings
 from matins.tui import fields, lines
 from matins.tui.desk import Desk
 from matins.tui.fields import Field
@@ -26,7 +27,7 @@ class Profiles(Listing[str]):
         return self.heading("Profiles", str(len(self.items) or ""))
 
     def load(self) -> None:
-        self._every = profiles.every(self.store)
+        self._every = settings.all_profiles(self.store)
         self.show(sorted(self._every))
 
     def columns(self, width: int) -> list[Column]:
@@ -64,7 +65,7 @@ class Profiles(Listing[str]):
     def _delete(self, name: str) -> None:
         self.desk.act(
             f"Deleting {name}",
-            lambda store: profiles.delete(store, name),
+            lambda store: config.delete_profile(store, name),
             lambda _: self.desk.say(f"Deleted {name}."),
         )
 
@@ -85,11 +86,11 @@ class ProfileForm(Form):
         name = self.name or str(changes.pop("name", "")).strip()
 
         def save(store: Store) -> Callable[[], object]:
-            if not self.name and name in profiles.every(store):
+            if not self.name and name in settings.all_profiles(store):
                 raise BadInput(
                     f"name: there is a profile {quote(name)} already; choose another, or edit that"
                 )
-            profiles.put(store, name, changes)
+            config.put_profile(store, name, changes)
             return partial(self.desk.say, f"Saved {name}.")
 
         return save

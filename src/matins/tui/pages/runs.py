@@ -3,7 +3,7 @@
 from functools import partial
 
 from matins import clock, plain
-from matins.store import glance, runs
+from matins.store import lists, runs
 from matins.tui import actions, lines, marks, turns
 from matins.tui.desk import Desk
 from matins.tui.lines import Column, Line, brief, put
@@ -26,9 +26,9 @@ class Runs(Listing[str]):
         return self.heading(name, count)
 
     def load(self) -> None:
-        self._longest = len(self.name) if self.name else glance.longest_name(self.store)
+        self._longest = len(self.name) if self.name else lists.longest_name(self.store)
         read = partial(
-            glance.run_ids, name=self.name, limit=self._limit, words=self.words, failed=self._failed
+            lists.run_ids, name=self.name, limit=self._limit, words=self.words, failed=self._failed
         )
         self._fetching = bool(self.words) or self._limit > _FIRST
         if self._fetching:
@@ -63,7 +63,7 @@ class Runs(Listing[str]):
         if not (run := runs.get(self.store, item)):
             return [[] for _ in self.columns(width)]
         unusual, this_year = (
-            bool(run.details.get("unusual")),
+            bool(run.unusual),
             abs(self.desk.now - marks.began(run)) < 300 * clock.DAY,
         )
         return [
@@ -74,8 +74,7 @@ class Runs(Listing[str]):
             put("" if run.status == "running" else marks.took(run, self.desk.now)),
             put("" if run.tokens is None else plain.amount(run.tokens) + "!" * unusual, "yellow" * unusual),
             put("" if run.cost is None else plain.dollars(run.cost, run.estimated)),
-            put("refused a tool; " * bool(run.details.get("denied")), "yellow")
-            + brief(run.error or run.final_text),
+            put("refused a tool; " * bool(run.denied), "yellow") + brief(run.error or run.final_text),
         ]
 
     def below(self, item: str, width: int, height: int) -> list[Line]:

@@ -2,8 +2,9 @@
 
 from functools import partial
 
-from matins import settings
-from matins.settings import SETTINGS
+from matins.model.settings import SETTINGS
+from matins.service import config
+from matins.store import settings
 from matins.tui import fields, lines
 from matins.tui.desk import Desk
 from matins.tui.lines import Column, Line, put
@@ -22,13 +23,13 @@ class Settings(Listing[str]):
         return [Column("SETTING", 18), Column("VALUE", max(16, width // 4)), Column("MEANING")]
 
     def cells(self, item: str, width: int) -> list[Line]:
-        value = settings.shown(self.store, item)
+        value = config.shown(self.store, item)
         style = "dim" if value == SETTINGS[item].default else "bold"
         return [put(item), put(value or "-", style), put(SETTINGS[item].help, "dim")]
 
     def below(self, item: str, width: int, height: int) -> list[Line]:
         default = f" (default: {SETTINGS[item].default})" if SETTINGS[item].default else ""
-        said = [put(settings.shown(self.store, item) or "not set"), put(SETTINGS[item].help + default, "dim")]
+        said = [put(config.shown(self.store, item) or "not set"), put(SETTINGS[item].help + default, "dim")]
         return [lines.rule(item, width), *said]
 
     def keys(self) -> list[Key]:
@@ -40,7 +41,7 @@ class Settings(Listing[str]):
 
     def _unset(self, name: str) -> None:
         self.desk.act(
-            "Saving", lambda store: settings.put(store, name, None), lambda _: self.desk.say(f"Unset {name}.")
+            "Saving", lambda store: config.put(store, name, None), lambda _: self.desk.say(f"Unset {name}.")
         )
 
     def _welcome(self) -> None:
@@ -56,7 +57,7 @@ def change(desk: Desk, name: str, offer: str = "") -> None:
         typing = Typing("", fields.hide_addresses if "URL" in each.help else fields.hide_all)
     desk.ask(
         f"{name}: {each.help}" + "; this replaces what is stored" * bool(each.secret and old),
-        lambda store, text: settings.put(store, name, text),
-        lambda _: desk.say(f"{name} is {settings.shown(desk.store, name)}."),
+        lambda store, text: config.put(store, name, text),
+        lambda _: desk.say(f"{name} is {config.shown(desk.store, name)}."),
         typing,
     )

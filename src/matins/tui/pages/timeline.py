@@ -6,7 +6,7 @@ from itertools import groupby
 from matins import clock
 from matins.schedule import slots
 from matins.schedule.slots import Plan
-from matins.store import glance
+from matins.store import lists
 from matins.tui import actions
 from matins.tui.lines import Column, Line, put
 from matins.tui.page import Key, Listing, job_at
@@ -22,8 +22,8 @@ class Timeline(Listing[int]):
 
     def load(self) -> None:
         self._from = self.desk.now
-        self._longest = glance.longest_name(self.store)
-        self.show(glance.due_by(self.store, self._from + clock.DAY, self.words))
+        self._longest = lists.longest_name(self.store)
+        self.show(lists.due_by(self.store, self._from + clock.DAY, self.words))
 
     def columns(self, width: int) -> list[Column]:
         start, step, count = self._scale(width)

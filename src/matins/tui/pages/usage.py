@@ -3,9 +3,11 @@
 from functools import partial
 
 from matins import plain
-from matins.accounts import budgets, ledger, usage
-from matins.accounts.budgets import ALL_JOBS
-from matins.jobs.record import Spec
+from matins.accounts import ledger, usage
+from matins.model import budgets
+from matins.model.budgets import ALL_JOBS
+from matins.model.job import Spec
+from matins.service import holds
 from matins.store import Store, accounts, values
 from matins.tui import lines, marks
 from matins.tui.desk import Desk
@@ -103,7 +105,7 @@ class Usage(Listing[str]):
 
     def _clear(self) -> None:
         def work(store: Store, account: str) -> list[str]:
-            return ledger.clear(store, account.strip())
+            return holds.clear(store, account.strip())
 
         self.desk.ask(
             "Clear the hold on which account? The runs that wait for it will start.",

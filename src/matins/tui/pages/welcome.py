@@ -5,10 +5,10 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
-from matins import settings, setup, timers
+from matins import programs, setup, timers
 from matins.errors import Failure
-from matins.run import environment
-from matins.store import Store, jobs
+from matins.service import config
+from matins.store import Store, jobs, settings
 from matins.tui import actions, lines
 from matins.tui.desk import Desk
 from matins.tui.lines import Column, Line, put
@@ -31,7 +31,7 @@ class _Step(NamedTuple):
 class Welcome(Listing[str]):
     def __init__(self, desk: Desk) -> None:
         super().__init__(desk)
-        self._found = [name for name in setup.AGENTS if environment.which(name, os.environ)]
+        self._found = [name for name in setup.AGENTS if programs.which(name, os.environ)]
         self._timer: timers.Health | None = None
         self._registered = ""
         self._steps: dict[str, _Step] = {}
@@ -54,7 +54,7 @@ class Welcome(Listing[str]):
         }
         steps |= self._of_agent(agent) if agent in setup.AGENTS else {}
         steps["Check the timer"] = self._of_timer()
-        address = settings.shown(self.store, "notify")
+        address = config.shown(self.store, "notify")
         steps["Get results elsewhere"] = _Step(
             bool(address),
             address or "the inbox and the desktop only",

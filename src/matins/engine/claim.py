@@ -1,0 +1,71 @@
+"""Turning slots that have passed into items and records. All of this happens inside a transaction."""
+
+from matins import notify
+from matins.engine import close, faults, planning, transitions
+from matins.model import admission, attempts, lateness
+from matins.model.item import Item, new_item
+from matins.model.job import Job
+from matins.model.run import fresh
+from matins.schedule import slots
+from matins.store import Store, items, jobs, runs, settings
+
+BATCH = 200
+_WHY = {
+    "missed": "nothing was dispatching at the time: the machine was asleep or off, or the timer had stopped",
+    "once_missed": "it was too late by the time that anything was dispatching",
+    "paused": "the job is paused",
+}
+
+
+def all_due(store: Store, now: int) -> None:
+    while some_due(store, now):
+        pass
+
+
+def some_due(store: Store, now: int) -> bool:
+    """True if more may be due."""
+    batch = jobs.due(store, now, BATCH)
+    for key in batch:
+        _due_or_off(store, key, now)
+    return len(batch) == BATCH
+
+
+def due(store: Store, job: Job, now: int) -> None:
+    assert job.next_at is not None
+    plan = job.plan()
+    verdict = lateness.due(plan, job.spec, job.next_at, now, settings.paused_until(store, job))
+    jobs.update(store, job.key, next_at=verdict.next_at, planned_at=now)
+    if verdict.skipped:
+        # After the clock went back, some of them have run.
+        last = now if verdict.slot is None else verdict.slot - 1
+        ran = runs.claimed_between(store, job.id, job.next_at, last)
+        if verdict.skipped > ran:
+            passed = fresh(job, "schedule", now)._replace(due_at=job.next_at, slots=verdict.skipped - ran)
+            close.note_skip(store, job, passed.skipped(verdict.reason, _WHY[verdict.reason]), now)
+    if verdict.slot is not None:
+        slot = new_item(job, "slot", verdict.trigger, now, slots.label(plan, verdict.slot))
+        _owe_slot(store, job, slot._replace(due_at=verdict.slot, allowance_from=verdict.slot), now)
+    if verdict.next_at is None:
+        planning.end_if_over(store, job.key, now)
+
+
+def _owe_slot(store: Store, job: Job, slot: Item, now: int) -> None:
+    """A job owes at most one in each folder, so a newer slot joins the one that it owes."""
+    if runs.is_claimed(store, job.key, slot.key):
+        return
+    older = next(iter(items.matching(store, job.key, slot.folder, kind="slot")), None)
+    if older is None:
+        transitions.claim(store, slot)
+        return
+    transitions.move(store, attempts.joined(older, slot), "wait")
+    if older.listed:
+        reason = admission.skipped_as(older.wait)
+        why = "a newer slot took its place while it waited" + (f": {older.why}" if older.why else "")
+        close.note_skip(store, job, older.as_run().skipped(reason, why), now)
+
+
+def _due_or_off(store: Store, key: int, now: int) -> None:
+    """A job whose slots cannot be worked out would be due for ever."""
+    if error := faults.contained(store, lambda: due(store, jobs.by_key(store, key), now)):
+        jobs.update(store, key, state="disabled", next_at=None, updated_at=now)
+        notify.job_broken(store, key, error, now)

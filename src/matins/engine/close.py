@@ -1,0 +1,159 @@
+"""Recording how a run or an item ended, and all that follows from that, in one transaction."""
+
+from functools import partial
+
+from matins import clock, notify
+from matins.accounts import ledger
+from matins.engine import faults, followers, planning, transitions, upgrade
+from matins.model import admission, attempts, timing
+from matins.model.item import FAILURES_BEFORE_REST, Item
+from matins.model.job import Job
+from matins.model.run import Cause, Reason, Run
+from matins.store import Store, items, jobs, runs
+
+_UNUSUAL = 3
+_SESSION_WAIT = 10 * clock.SECOND
+_NO_CAUSE = Cause()
+
+
+def close(
+    store: Store,
+    run: Run,
+    now: int,
+    item: Item | None = None,
+    *,
+    output: str | None = None,
+    final: bool = False,
+) -> Run:
+    """Record a run that has its outcome, with its item as the run left it.
+
+    `output` is a file with all that a script printed. With `final`, no further attempt is made.
+    """
+    with store.write():
+        job, item = jobs.by_key(store, run.job_key), item or upgrade.item_of(store, run)
+        jobs.add_transcript_bytes(store, job.key, run.transcript_bytes)
+        if run.start.probe:
+            ledger.pass_probe_on(store, run, now)
+        run = run._replace(work=item.as_run().work)
+        if run.status == "waiting":
+            put_back(store, item, now + _SESSION_WAIT, now)
+        elif run.status == "skipped":
+            run = _skipped(store, job, item, run, now)
+        else:
+            run = _ended(store, job, item, run, now, final)
+        if run.status == "ok" and item.kind != "reply":
+            if error := faults.contained(store, partial(followers.hand_on, store, job, run, output, now)):
+                notify.followers_missed(store, job, run, error, now)
+        planning.end_if_over(store, job.key, now)
+    return run
+
+
+def put_back(store: Store, item: Item, not_before: int, now: int) -> None:
+    """For a run of which nothing has reached its session."""
+    item, job = transitions.put_back(store, item, not_before), jobs.by_key(store, item.job_key)
+    if job.state == "deleted" or (job.state == "disabled" and item.is_bare):
+        drop(store, job, item, "paused", f"the job was {job.state}", now)
+
+
+def drop(
+    store: Store, job: Job, item: Item, reason: Reason, why: str, now: int, cause: Cause = _NO_CAUSE
+) -> Run:
+    """End an item that is owed or set aside, with a record."""
+    run = item.as_run().skipped(reason, why)._replace(spec_id=job.spec_id, cause=cause)
+    run = transitions.end(store, item, "drop", run, now)
+    notify.run_closed(store, job, run, now)
+    return run
+
+
+def note_skip(store: Store, job: Job, run: Run, now: int) -> Run:
+    """Record slots that never became an item, or that one is still owed for."""
+    run = transitions.record(store, run, now)
+    notify.run_closed(store, job, run, now)
+    return run
+
+
+def share_outage(store: Store, job: Job, run: Run) -> Run:
+    """The failures of one outage share a record, which has the transcript of the last."""
+    run, earlier = transitions.share_outage(store, run)
+    if earlier:
+        from matins.execute import prune
+
+        jobs.add_transcript_bytes(store, job.key, -earlier.transcript_bytes)
+        store.after_commit(partial(prune.remove_files, store, job, earlier))
+    return run
+
+
+def _skipped(store: Store, job: Job, item: Item, run: Run, now: int) -> Run:
+    if item.wait == "unchanged" and job.state != "deleted":
+        item = attempts.following(item, now)._replace(asked=False, gated=False, why=run.error)
+        item = item._replace(not_before=min(admission.set_aside_at(job, item) + 1, clock.NEVER))
+        run = transitions.end(store, item, "owe again", run, now)
+    else:
+        run = transitions.end(store, item, "drop", run, now)
+    notify.run_closed(store, job, run, now)
+    return run
+
+
+def _ended(store: Store, job: Job, item: Item, run: Run, now: int, final: bool) -> Run:
+    run = _marked_if_unusual(store, ledger.learn(store, run, now))
+    ledger.book(store, run, now)
+    job = _counted(store, job, item, run)
+    item = item._replace(tokens=item.tokens + (run.tokens or 0), cost=item.cost + (run.cost or 0))
+    item = _into_streak(store, job, item, run, now)
+    again = None if final else attempts.sequel(job, item, run, now)
+    if again:
+        if job.state == "guest":  # Its queue plans the attempt.
+            again = again._replace(wait="disabled", not_before=clock.NEVER)
+        again = _with_newer_slot(store, again)
+        run = transitions.end(store, again, "owe again", run._replace(next=again.run_id), now)
+    else:
+        run = transitions.end(store, item, "succeed" if run.status == "ok" else "fail", run, now)
+    if timing.is_used_up(job):
+        for each in items.matching(store, job.key, item.folder, kind="slot"):
+            if each.is_bare and each.id != item.id:
+                drop(store, job, each, "paused", "the job has had all its runs", now)
+    # A worker follows a run by its id, and shares its record later.
+    shared = run if job.state == "guest" else share_outage(store, job, run)
+    notify.run_closed(store, job, run._replace(id=shared.id), now)
+    return shared
+
+
+def _counted(store: Store, job: Job, item: Item, run: Run) -> Job:
+    """The job with this run among its times, and with what `--if-changed` saw for it."""
+    if run.slot and run.attempt == 1:
+        job = job._replace(times_used=job.times_used + 1)
+        job = job._replace(next_at=None) if timing.is_used_up(job) else job
+        jobs.update(store, job.key, times_used=job.times_used, next_at=job.next_at)
+    if run.status == "ok" and item.seen:
+        jobs.update(store, job.key, last_seen=item.seen)
+    return job
+
+
+def _into_streak(store: Store, job: Job, item: Item, run: Run, now: int) -> Item:
+    """An item counts once, at its first failure, since a newer slot may join it before its last."""
+    if run.status == "ok" and item.kind != "reply":
+        items.end_streaks(store, job.key, item.folder)
+    if item.counted or item.asked or job.state == "guest" or not attempts.failed_at_a_cost(run):
+        return item
+    streak = items.streak(store, job.key, item.folder).longer(now)
+    items.put_streak(store, job.key, item.folder, streak)
+    if streak.failures == FAILURES_BEFORE_REST:
+        notify.resting(store, job, item, streak.rest_until, now)
+    return item._replace(counted=True)
+
+
+def _with_newer_slot(store: Store, item: Item) -> Item:
+    """One that came while this ran, and waits its turn, joins it."""
+    is_slot = item.kind == "slot" and not item.asked
+    for newer in items.matching(store, item.job_key, item.folder, kind="slot") if is_slot else ():
+        if newer.is_bare and newer.listed:
+            transitions.move(store, newer, "merge")
+            item = attempts.joined(item, newer._replace(wait="due", not_before=0))._replace(state=item.state)
+    return item
+
+
+def _marked_if_unusual(store: Store, run: Run) -> Run:
+    earlier = sorted(runs.recent_tokens(store, run.job_id, 30)) if run.tokens else []
+    if len(earlier) < 3 or not run.tokens or run.tokens <= _UNUSUAL * (usual := earlier[len(earlier) // 2]):
+        return run
+    return run._replace(unusual=round(run.tokens / usual, 1))

@@ -1,0 +1,116 @@
+"""The steps of one run, from its environment to its outcome."""
+
+import os
+from contextlib import suppress
+
+from matins import clock
+from matins.accounts import identity
+from matins.errors import Failure, quote
+from matins.execute import environment, gate, memory, transcript, tree, turn
+from matins.execute.active import Active
+from matins.execute.attempt import Attempt
+from matins.model.mask import Mask
+from matins.model.run import Run
+from matins.model.settings import size
+from matins.store import Store, jobs, settings
+
+
+def perform(attempt: Attempt) -> None:
+    """Never raises: a fault of ours is an outcome too."""
+    try:
+        _take_steps(attempt)
+    except (Failure, OSError) as error:
+        attempt.run = attempt.run.failed("interrupted" if attempt.run.answered else "start", str(error))
+    except Exception as error:
+        import traceback
+
+        traceback.print_exc()
+        attempt.run = attempt.run.failed("interrupted", f"matins itself failed: {error!r}")
+    if attempt.run.worktree:
+        from matins.execute import workspace
+
+        attempt.run = workspace.leave(attempt.run, attempt.env)
+    if attempt.job.spec.memory:
+        memory.note_outcome(attempt)
+    _finish(attempt)
+
+
+def after_death(store: Store, run: Run, place: Active) -> Run:
+    """End what a run has left going, now that its runner has died, and save its work."""
+    tree.end(lambda: tree.left_by(run.id, place.children()))
+    if not run.worktree:
+        return run
+    from matins.execute import workspace
+
+    return workspace.leave(run, environment.captured(jobs.by_key(store, run.job_key)))
+
+
+def tidy(store: Store, run: Run, now: int) -> None:
+    """Once a run is recorded, bring its job's files back within their limits."""
+    from matins.execute import prune
+
+    job = jobs.by_key(store, run.job_key)
+    prune.one_job(store, job, now)
+    if run.worktree:
+        from matins.execute import workspace
+
+        workspace.trim(store, size(settings.text(store, "worktree-size")), environment.captured(job))
+
+
+def _take_steps(attempt: Attempt) -> None:
+    _prepare(attempt)
+    gate.before(attempt)
+    if attempt.is_going and (stop := attempt.watch.beat()):
+        attempt.run = attempt.run.failed(*stop)
+    if not attempt.is_going:
+        return
+    if attempt.job.spec.worktree:
+        from matins.execute import workspace
+
+        workspace.enter(attempt)
+    turn.take(attempt)
+    if attempt.job.spec.memory and attempt.profile.agent != "shell":
+        memory.keep(attempt)
+    gate.after(attempt)
+
+
+def _prepare(attempt: Attempt) -> None:
+    store, job, profile = attempt.store, attempt.job, attempt.profile
+    attempt.env = environment.build(store, job, profile, attempt.run.id)
+    os.umask(int(job.context.get(environment.UMASK, "022"), 8))
+    attempt.env["MATINS_DUE_AT"] = clock.iso(attempt.run.due_at) or ""
+    attempt.transcript.mask = Mask(environment.secrets(store, job, profile))
+    attempt.run = attempt.run._replace(account=identity.account(profile, attempt.env))
+    if not os.path.isdir(attempt.cwd):
+        raise Failure(
+            f'the folder {quote(attempt.cwd)} is gone; give another with "matins edit {job.id} --cwd"'
+        )
+    attempt.watch.timeout = turn.limit(job.spec.timeout)
+
+
+def _finish(attempt: Attempt) -> None:
+    store, run, writer = attempt.store, attempt.run, attempt.transcript
+    if run.reason in ("auth", "start") and (
+        advice := environment.unseen_key(attempt.job, attempt.profile, attempt.env)
+    ):
+        run = run._replace(error=f"{run.error}\n{advice}")
+    writer.close()
+    if run.status in ("skipped", "waiting"):
+        with suppress(OSError):
+            os.remove(os.path.join(store.home, run.transcript or ""))
+        run = run._replace(transcript=None)
+    run = run.with_note(writer.cut) if writer.cut else run
+    attempt.run = _masked(run._replace(transcript_bytes=transcript.size(store, run)), writer.mask)
+
+
+def _masked(run: Run, mask: Mask) -> Run:
+    def clean(text: str) -> str:
+        # A path that is not UTF-8 may be in an error, and SQLite could not store it.
+        return mask.text(text).encode(errors="replace").decode()
+
+    return run._replace(
+        error=run.error and clean(run.error),
+        final_text=run.final_text and clean(run.final_text),
+        notes=tuple(map(clean, run.notes)),
+        denied=tuple(map(clean, run.denied)),
+    )

@@ -1,0 +1,44 @@
+"""Pinging a dead-man's switch, so that something elsewhere notices when this machine stops."""
+
+from matins import clock
+from matins.errors import Failure
+from matins.store import Store, values
+
+PATIENCE = 10 * clock.SECOND
+_FACT = "heartbeat-error"
+
+
+def ping(store: Store, now: int, *, patience: int = PATIENCE) -> str | None:
+    """Gives the error, if any. A missed ping is not repeated: a late one would say nothing true."""
+    from matins.notify.attempts import Attempts
+
+    if not (url := values.get(store, "settings", "heartbeat")):
+        return None
+    attempts: Attempts[str] = Attempts(patience)
+    attempts.start(url, lambda: _ping(url))
+    _, error = next(attempts.results())
+    if bool(error) != bool(values.get(store, "facts", _FACT)):
+        with store.write():
+            values.put(
+                store, "facts", _FACT, error and f"since {clock.local(now, '%a %Y-%m-%d %H:%M')}: {error}"
+            )
+    return error
+
+
+def problem(store: Store) -> str | None:
+    error = values.get(store, "settings", "heartbeat") and values.get(store, "facts", _FACT)
+    return f"the heartbeat has failed {error}" if error else None
+
+
+def _ping(url: str) -> None:
+    import urllib.error
+    import urllib.request
+
+    try:
+        urllib.request.urlopen(
+            urllib.request.Request(url, headers={"User-Agent": "matins"}), timeout=30
+        ).close()
+    except urllib.error.HTTPError as error:
+        raise Failure(f"HTTP {error.code}") from None
+    except urllib.error.URLError as error:
+        raise Failure(getattr(error.reason, "strerror", None) or "no connection") from None

@@ -1,1 +1,0 @@
-"""One run from start to record: gate, workspace, process, transcript, check."""

@@ -1,0 +1,63 @@
+"""The timer's work, and what every interface does before its own."""
+
+import os
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+
+from matins import clock, home
+from matins.engine import idle
+from matins.errors import Failure
+from matins.store import Error, Store, pending
+
+
+def catch_up(store: Store) -> None:
+    """Record the runs that have lost their runner, and take over what an older matins has left."""
+    if idle.abandoned(store):
+        from matins.engine import recover
+
+        recover.recover(store)
+    if pending.has_format_1(store):
+        from matins.engine import upgrade, wake
+
+        with wake.changing(store):
+            upgrade.adopt(store)
+
+
+def needs_catching_up(store: Store) -> bool:
+    return bool(idle.abandoned(store))
+
+
+def prepare_runner(store: Store) -> None:
+    """For a command that is about to start a run."""
+    from matins.engine import detach
+
+    detach.stand_by(store)
+
+
+def tick(store: Store, *, from_entry: bool) -> None:
+    from matins import timers
+    from matins.engine import tick, wake
+    from matins.service import rules
+
+    rules.outside_run("start other runs")
+    try:
+        tick.tick(store)
+        wake.leave_dispatcher(store, clock.now(), looked=0)
+        # An entry whose state folder was deleted has no note left to be found by.
+        wake.release_if_idle(store, search=from_entry and timers.current(store.home) is None)
+    except (Failure, Error, OSError) as error:
+        # The OS entry has that file open as standard error, and on Windows it could not be replaced.
+        if not (from_entry and sys.platform == "win32"):
+            with suppress(OSError):
+                home.write(os.path.join(store.home, "tick.err"), f"{store.explain(error)}\n")
+        raise
+
+
+def serve(store: Store, began: Callable[[], None], report: Callable[[Failure], None]) -> None:
+    """Until matins is upgraded."""
+    from matins.engine import loop
+    from matins.service import rules
+
+    rules.outside_run("start other runs")
+    loop.serve(store, began, report)

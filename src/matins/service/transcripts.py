@@ -1,0 +1,21 @@
+"""Reading a run's transcript, wherever it is."""
+
+from collections.abc import Callable, Iterator
+
+from matins.agents.contract import Event
+from matins.execute import view
+from matins.model.run import Run
+from matins.service import backend
+from matins.store import Store
+
+
+def lines(
+    store: Store, run: Run, follow: bool = False, on_wait: Callable[[], object] = int
+) -> Iterator[bytes]:
+    """Whole lines, or pieces of an overlong one. With `follow`, until the run ends."""
+    return backend.of_run(run).lines(store, run, follow, on_wait)
+
+
+def events(store: Store, run: Run, follow: bool = False) -> Iterator[Event]:
+    for line in lines(store, run, follow):
+        yield from view.decode(line, run.agent)
