@@ -48,6 +48,17 @@ def pairs(rng):
         f"{minute} {hour} * mar,oct fri-mon": f"fri,sat,sun,mon *-3,10-* {at}",
         f"3/25 8-18/5 * * {some}": f"{some} 8,13,18:3/25",
         f"*/20 {minute} {hour} * * *": f"{at}:0/20",
+    } | {
+        expression: expression
+        for expression in (
+            f"{some} *-*-* {at}:30",
+            f"Mon..Fri 9..17:{minute % 20}/20",
+            f"*-2/3-{day},31 {at}",
+            f"{one} *-*-8..14 {at}",
+            f"{one} *-*-10..20 {at}",
+            f"{one} *-*~7/1 {at}",
+            f"*-*~1 {at}",
+        )
     }
 
 

@@ -13,10 +13,11 @@ from matins.errors import BadInput
 from matins.schedule import durations, model, slots, zones
 from matins.schedule.describe import describe
 from matins.schedule.parse import instant, iso_instant, parse, past_instant
+from matins.schedule.unclear import Unclear
 from tests.schedule.cases import MONDAY, NOW, plan, rows
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 5000))
-TEXTS = [row[0] for row in rows("phrases.tsv") + rows("schedules.tsv")]
+TEXTS = [row[0] for row in rows("phrases.tsv") + rows("schedules.tsv") + rows("written.tsv")]
 WORDS = sorted({word for text in TEXTS for word in text.split()})
 ODD = [
     *"0-+/,.:*?#@L'\0\x1b²٣İß\ud800",
@@ -59,7 +60,9 @@ def attempt(read, text, *more):
     try:
         return read(text, *more)
     except BadInput as refusal:
-        assert str(refusal).isprintable() and len(str(refusal)) < 600, text
+        assert str(refusal).isprintable() and len(str(refusal)) < 1200, text
+        for spelling in refusal.spellings if isinstance(refusal, Unclear) else ():
+            read(spelling, *more)
     except Exception as error:
         raise AssertionError(text) from error
     return None

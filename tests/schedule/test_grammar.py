@@ -7,6 +7,7 @@ from matins.errors import BadInput
 from matins.schedule import model
 from matins.schedule.describe import describe
 from matins.schedule.parse import from_flags, instant, iso_instant, parse, past_instant
+from matins.schedule.slots import Plan, upcoming
 from tests.schedule.cases import BERLIN, NOW, coming, iso, rows
 
 
@@ -28,7 +29,7 @@ def test_a_phrase_is_read_as_meant_or_refused_with_its_cause(when, expected):
         assert expected.removeprefix("REFUSED ") in str(refusal.value)
     else:
         schedule = parse(when, NOW, BERLIN)
-        assert describe(schedule, BERLIN).removesuffix(f" ({BERLIN})") == expected
+        assert describe(schedule, BERLIN).replace(f" ({BERLIN})", "") == expected
         assert model.load(model.dump(schedule)) == schedule
 
 
@@ -104,20 +105,11 @@ def test_word_order_case_and_spacing_do_not_matter(clauses):
         assert parse(f' "{text.upper().replace(" ", "   ")}".\n', NOW, BERLIN) == expected, text
 
 
-@pytest.mark.parametrize(
-    ("when", "spellings"),
-    [
-        ("every day", ["every day at 9am", "1d"]),
-        ("daily at 9", ["9am", "9pm"]),
-        ("friday 17:00", ["next friday at 17:00", "every friday at 17:00"]),
-        ("03/04/2027", ["2027-03-04", "2027-04-03"]),
-        ("every thrusday at 9am", ["thrusday", "thursday"]),
-    ],
-)
-def test_an_ambiguous_text_is_refused_with_both_spellings(when, spellings):
-    with pytest.raises(BadInput) as refusal:
-        parse(when, NOW, BERLIN)
-    assert all(f'"{spelling}"' in str(refusal.value) for spelling in spellings)
+@pytest.mark.parametrize(("when", "stored", "first", "count", "last"), rows("released.tsv"))
+def test_a_schedule_that_the_release_stored_fires_when_it_did(when, stored, first, count, last):
+    found = upcoming(Plan(model.load(stored), BERLIN, NOW, NOW), NOW, 300)
+    assert (iso(found[0]), len(found), iso(found[-1])) == (first, int(count), last)
+    assert model.dump(model.load(stored)) == stored
 
 
 def test_the_limits_lie_where_they_are_said_to():

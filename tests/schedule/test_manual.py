@@ -9,6 +9,7 @@ from matins.errors import BadInput
 from tests.schedule.cases import coming
 
 PAGE = (Path(__file__).parents[2] / "docs" / "schedules.md").read_text(encoding="utf-8")
+SECTIONS = ("Calendar", "What matins picks", "Intervals", "Once", "Cron", "Other notations")
 
 
 def examples(heading, column=1):
@@ -20,9 +21,10 @@ def examples(heading, column=1):
 
 
 def test_every_example_fires():
-    texts = [text for heading in ("Calendar", "Intervals", "Once", "Cron") for text in examples(heading)]
-    texts += [f"{start} {end}" for start in ("every 5m", "0 * * * *") for end in examples("Ends")]
-    texts += [text + " 9am" * text[:4].isdigit() for text in examples("What is refused", 3)]
+    texts = [text for heading in SECTIONS for text in examples(heading)]
+    texts += [f"{start} {end}" for start in ("every 5m", "0 * * * *") for end in examples("Starts and ends")]
+    texts += [f"daily at 9am {zone}" for zone in examples("Zones")]
+    texts += examples("What is refused", 3)
     assert [text for text in texts if not coming(text, 1)] == []
 
 

@@ -4,7 +4,7 @@ import re
 from datetime import date
 
 from matins.errors import BadInput
-from matins.schedule import durations, wall, zones
+from matins.schedule import durations, places, wall, zones
 from matins.schedule.durations import DAY, HOUR, MINUTE, SECOND, UNITS
 from matins.schedule.words import MONTHS, WEEKDAYS
 
@@ -103,4 +103,4 @@ def _zone(name: str, now: int, own: str) -> str:
     # An agent formats times in the machine's zone, and an abbreviation may stand for several.
     if name == wall.abbreviation(now, own).lower():
         return own
-    return zones.check(zones.ABBREVIATIONS.get(name, name))
+    return zones.check([*places.zones(name), name][0])

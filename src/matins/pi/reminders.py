@@ -46,7 +46,7 @@ def split(name: str, args: str, now: int, zone: str) -> tuple[str, str]:
 
 
 def _longest(name: str, args: str, now: int, zone: str) -> tuple[str, str]:
-    from matins.schedule import parse
+    from matins.schedule import line, parse
 
     found, meaning, reason = None, None, ""
     for word in list(re.finditer(r"\S+", args[:500]))[:_MOST_WORDS]:
@@ -54,6 +54,8 @@ def _longest(name: str, args: str, now: int, zone: str) -> tuple[str, str]:
             is_interval, text = meaning.kind == "interval", word[0].lower()
             if text in ("a", "an") or (is_interval and not re.match(_GOES_ON, text)):
                 break
+        if not line.may_end_with(word[0]):
+            continue
         try:
             when = _schedule(name, args[: word.end()], now, zone)
         except BadInput as error:
@@ -63,7 +65,8 @@ def _longest(name: str, args: str, now: int, zone: str) -> tuple[str, str]:
         # A word that changes nothing is the message's.
         if (schedule := parse.parse(when, now, zone)) != meaning:
             found, meaning = (when, args[word.end() :]), schedule
-    if found:
+    # In "tomorrow at 9 call", the time is unclear, and not left open.
+    if found and not (meaning and meaning.picked and re.match(r"\s*at \d", found[1])):
         return found
     reason = reason or f"{quote(args)} does not begin with a time"
     raise BadInput(f"{reason}. For example: {_EXAMPLES[name]}")

@@ -1,12 +1,14 @@
 """Cron expressions, read by cronsim once the forms that it lacks are rewritten."""
 
 import re
-from datetime import datetime
+from collections.abc import Collection
+from datetime import date, datetime
 from itertools import pairwise
 
-from matins.errors import BadInput, quote, suggest
-from matins.schedule import zones
+from matins.errors import BadInput, quote
+from matins.schedule import wall, zones
 from matins.schedule.model import LAST, LAST_WEEKDAY, LEAST_INTERVAL, Schedule
+from matins.schedule.unclear import Unclear
 from matins.schedule.words import MONTHS, WEEKDAYS
 
 _MACROS = {
@@ -28,18 +30,85 @@ _FIELDS = {
 }
 
 
+def read(text: str) -> tuple[Schedule, str] | None:
+    """The schedule of a text that starts with a cron expression, and the words that follow it."""
+    if found := re.fullmatch(r"(?i)(?:CRON_)?TZ=(\S+) (.+)", text):
+        inner = read(found[2])
+        return inner and (inner[0]._replace(zone=zones.check(found[1])), inner[1])
+    if found := re.fullmatch(r"(?i)cron ?\(([^()]*)\) ?(.*)", text):
+        fields = found[1].split()
+        return (_quartz(["0", *fields], text) if len(fields) == 6 else parse(fields, text)), found[2]
+    if not (parts := split(text)):
+        return None
+    fields, rest = parts
+    if len(fields) == 7 and "?" in (fields[3], fields[5]):
+        return _quartz(fields, text), rest
+    if has_stray_question_mark(fields):
+        raise Unclear(
+            f"{quote(text)} has a question mark outside the two day fields, since six fields start with seconds",
+            [f"cron({' '.join(fields)}) {rest}".strip()] if len(fields) == 6 else [],
+        )
+    return parse(fields, text), rest
+
+
+def has_stray_question_mark(fields: list[str]) -> bool:
+    """So it is when AWS's six fields, which end with the year, are read as six that start with seconds."""
+    return len(fields) == 6 and "?" in (fields[2], fields[4])
+
+
+def _quartz(fields: list[str], text: str) -> Schedule:
+    """The seven fields of Quartz, and so of AWS: the year comes last, and Sunday is 1."""
+    *fields, weekday, year = fields
+    if re.search(r"(?<![#/0-9])(?:[089]|[0-9]{2})", weekday):
+        raise BadInput(f"bad day-of-week {quote(weekday)} in {quote(text)}; write 1-7 or SUN-SAT")
+    weekday = re.sub(r"(?<![#/])[1-7]", lambda day: str(int(day[0]) - 1), weekday)
+    # A step with no end stops at Saturday, and not at the 7 that is Sunday again.
+    weekday = "6" if weekday.upper() == "L" else re.sub(r"(?<![^,])([0-6])/", r"\1-6/", weekday)
+    schedule = parse([*fields, weekday], text)
+    if year in ("*", "?"):
+        return schedule
+    if not (years := re.fullmatch(r"(2[0-9]{3})(?:-(2[0-9]{3}))?", year)):
+        raise BadInput(f"bad year {quote(year)} in {quote(text)}; write *, one year or a range of years")
+    return in_years(schedule, int(years[1]), int(years[2] or years[1]))
+
+
+def in_years(schedule: Schedule, first: int, last: int) -> Schedule:
+    return schedule._replace(
+        starts=wall.midnight(date(first, 1, 1)), until=wall.midnight(date(last + 1, 1, 1)) - 1
+    )
+
+
+def at_times(
+    text: str, hours: Collection[int], minutes: Collection[int], seconds: Collection[int]
+) -> Schedule:
+    """A schedule that fires every day, whenever the clock shows one of each."""
+    ordered = sorted(seconds)
+    next_minute = [ordered[0] + 60] if any((minute + 1) % 60 in minutes for minute in minutes) else []
+    if any((b - a) * 1000 < LEAST_INTERVAL for a, b in pairwise(ordered + next_minute)):
+        raise BadInput(f"{quote(text)} fires more often than every 5 seconds, the least interval")
+    return Schedule(
+        "cron",
+        hours=tuple(sorted(hours)),
+        minutes=tuple(sorted(minutes)),
+        seconds=tuple(ordered),
+        wild=len(hours) == 24,
+    )
+
+
 def split(text: str) -> tuple[list[str], str] | None:
     """The fields of a text that starts with a cron expression, and the words that follow them."""
     parts = text.split()
     if len(parts) > 1 and parts[0].lower() in ("cron", "cron:"):
         del parts[0]
-    elif len(parts) > 1 and parts[0].upper().startswith(("CRON_TZ=", "TZ=")):
-        parts.append(zones.check(parts.pop(0).partition("=")[2]))
     if parts[0].lower() in _MACROS:
         return _MACROS[parts[0].lower()].split(), " ".join(parts[1:])
     if re.fullmatch("@[A-Za-z]+", parts[0]) and parts[0].lower() != "@every":
-        hint = suggest(parts[0], _MACROS) or f"; the known ones are {', '.join(_MACROS)}"
-        raise BadInput(f"unknown cron shorthand {quote(parts[0])}{hint}")
+        import difflib
+
+        cause = f"unknown cron shorthand {quote(parts[0])}"
+        if near := difflib.get_close_matches(parts[0].lower(), _MACROS, n=1, cutoff=0.8):
+            raise Unclear(cause, [" ".join([*near, *parts[1:]])])
+        raise BadInput(f"{cause}; the known ones are {', '.join(_MACROS)}")
     if not all(re.fullmatch(r"[0-9*?/,-]+", part) for part in parts[:2]):
         return None
     # Neither a lone number nor a date is cron.
@@ -85,38 +154,34 @@ def parse(fields: list[str], text: str) -> Schedule:
     for name, size in (("second", 60), ("minute", 60), ("hour", 24)):
         step = re.fullmatch(r"[*0]/([0-9]+)", given[name])
         if step and int(step[1]) > size:
-            raise BadInput(
-                f"a step of {step[1]} does not fit the {name} field of {quote(text)}; "
-                f'write "every {step[1]} {name}s"'
+            others = [field for other, field in given.items() if other != name]
+            is_plain = all(field in ("*", "0") for field in others[:2]) and set(others[2:]) == {"*"}
+            is_plain = is_plain and text.endswith(fields[-1]) and len(text.split()) == len(fields)
+            raise Unclear(
+                f"a step of {step[1]} does not fit the {name} field of {quote(text)}",
+                [f"every {step[1]} {name}s"] if is_plain and (name == "hour" or given["hour"] == "*") else [],
             )
     try:
-        read = CronSim(" ".join(parts), datetime.min)
+        sim = CronSim(" ".join(parts), datetime.min)
     except CronSimError:
         raise BadInput(f"{quote(text)} never fires: none of its months has such a day") from None
 
-    seconds = sorted(read.seconds)
-    next_minute = [seconds[0] + 60] if any((m + 1) % 60 in read.minutes for m in read.minutes) else []
-    if any((b - a) * 1000 < LEAST_INTERVAL for a, b in pairwise(seconds + next_minute)):
-        raise BadInput(f"{quote(text)} fires more often than every 5 seconds, the least interval")
+    schedule = at_times(text, sim.hours, sim.minutes, sim.seconds)
     special = {CronSim.LAST: LAST, CronSim.LAST_WEEKDAY: LAST_WEEKDAY}
-    monthdays = {special.get(day, day) for day in read.days}
-    weekdays = {(day - 1) % 7 for day in read.weekdays if isinstance(day, int)}
-    nth = {(special.get(day[1], day[1]), (day[0] - 1) % 7) for day in read.weekdays if isinstance(day, tuple)}
+    monthdays = {special.get(day, day) for day in sim.days}
+    weekdays = {(day - 1) % 7 for day in sim.weekdays if isinstance(day, int)}
+    nth = {(special.get(day[1], day[1]), (day[0] - 1) % 7) for day in sim.weekdays if isinstance(day, tuple)}
     all_month, all_week = monthdays >= set(range(1, 32)), len(weekdays) == 7
-    if not read.day_and and (all_month or all_week):
+    if not sim.day_and and (all_month or all_week):
         all_month = all_week = True
-    return Schedule(
-        "cron",
-        cron=" ".join(parts[1:] if seconds == [0] else parts),
-        hours=tuple(sorted(read.hours)),
-        minutes=tuple(sorted(read.minutes)),
-        seconds=tuple(seconds),
-        wild=parts[2].startswith("*") or len(read.hours) == 24,
+    return schedule._replace(
+        cron=" ".join(parts[1:] if schedule.seconds == (0,) else parts),
+        wild=parts[2].startswith("*") or schedule.wild,
         weekdays=() if all_week else tuple(sorted(weekdays)),
         nth=() if all_week else tuple(sorted(nth)),
         monthdays=() if all_month else tuple(sorted(monthdays)),
-        months=() if len(read.months) == 12 else tuple(sorted(read.months)),
-        either=not (read.day_and or all_month),
+        months=() if len(sim.months) == 12 else tuple(sorted(sim.months)),
+        either=not (sim.day_and or all_month),
     )
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from matins.schedule import wall
+from matins.schedule import wall, zones
 from matins.schedule.durations import DAY, HOUR, MINUTE, SECOND
 from matins.schedule.model import FIRST_WEEKDAY, LAST, LAST_WEEKDAY, Schedule
 
@@ -13,13 +13,19 @@ _SPECIAL = {LAST: "last day", LAST_WEEKDAY: "last weekday", FIRST_WEEKDAY: "firs
 
 
 def describe(schedule: Schedule, zone: str) -> str:
-    zone = schedule.zone or zone
+    text = _reading(schedule, schedule.zone or zone)
+    if schedule.picked:
+        return f"{text}; matins picked {_list(['the ' + pick for pick in schedule.picked])}"
+    return text
+
+
+def _reading(schedule: Schedule, zone: str) -> str:
     if schedule.kind == "manual":
         return "only when run by hand"
     if schedule.kind == "after":
         return f"after each ok run of {schedule.after_job}"
     if schedule.at is not None:
-        return f"once, on {_moment(wall.at(schedule.at, zone))} ({zone})"
+        return f"once, on {_moment(wall.at(schedule.at, zone))} ({zones.show(zone)})"
     if schedule.every:
         # "every day" would hide that it counts elapsed time, and so moves when the clocks change.
         length = "24 hours" if schedule.every == DAY else _length(0, schedule.every)
@@ -30,6 +36,9 @@ def describe(schedule: Schedule, zone: str) -> str:
             start, end = schedule.window
             text += f" from {_clock(start)} to {_clock(end % DAY)}" + " the next day" * (end >= DAY)
         text += _filter(schedule)
+    elif schedule.spread:
+        ranges = [f"between {_clock(at)} and {_clock(at + schedule.spread)}" for at in schedule.clocks]
+        text = f"{_calendar(schedule)} at one fixed time {' and one '.join(ranges)}"
     elif schedule.clocks or len(schedule.hours) * len(schedule.minutes) * len(schedule.seconds) <= 6:
         clocks = schedule.clocks or [
             h * HOUR + m * MINUTE + s * SECOND
@@ -39,8 +48,11 @@ def describe(schedule: Schedule, zone: str) -> str:
         ]
         text = f"{_calendar(schedule)} at {_list([_clock(clock) for clock in clocks])}"
     else:
-        text = _cron_times(schedule) + _filter(schedule)
+        text = _cron_times(schedule) + (f", {_calendar(schedule)}" if schedule.stride else _filter(schedule))
 
+    starts = schedule.starts if schedule.starts_at is None else wall.at(schedule.starts_at, zone)
+    if starts is not None:
+        text += f", starting {_moment(starts) if starts % DAY or schedule.every else _date(starts)}"
     ends = []
     if schedule.lasts:
         ends.append("for " + _length(*schedule.lasts))
@@ -54,7 +66,7 @@ def describe(schedule: Schedule, zone: str) -> str:
     if schedule.times:
         ends.append("at most " * bool(ends) + _count(schedule.times, "time"))
     by_clock = schedule.kind != "interval" or schedule.window or schedule.until or schedule.until_at
-    return ", ".join([text, *ends]) + (f" ({zone})" if by_clock else "")
+    return ", ".join([text, *ends]) + (f" ({zones.show(zone)})" if by_clock or starts is not None else "")
 
 
 def _calendar(schedule: Schedule) -> str:

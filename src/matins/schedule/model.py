@@ -10,6 +10,8 @@ LAST = -1
 LAST_WEEKDAY = -2
 FIRST_WEEKDAY = -3
 
+Pick = Literal["day", "time", "hours"]
+
 
 class Schedule(NamedTuple):
     """Times are milliseconds. Lists are sorted, and an empty list of days or months allows all."""
@@ -24,6 +26,8 @@ class Schedule(NamedTuple):
     """An interval's first and last time of day. Over midnight, the last is more than a day."""
     clocks: tuple[int, ...] = ()
     """A calendar schedule's times of day."""
+    spread: int = 0
+    """How long after each of `clocks` a slot may lie. The job's jitter picks the place, once."""
     cron: str | None = None
     """The expression, for describing only: the fields below hold its meaning."""
     hours: tuple[int, ...] = ()
@@ -43,6 +47,10 @@ class Schedule(NamedTuple):
     """Only every so many of "day", "week" or "month"."""
     zone: str | None = None
     """A zone named in the text, which comes before the job's."""
+    starts: int | None = None
+    """The first wall time that may hold a slot. Grids, strides and `lasts` count from it."""
+    starts_at: int | None = None
+    """The same, for a start that is an instant."""
     times: int | None = None
     """The number of runs after which it ends. The caller counts them."""
     lasts: tuple[int, int] | None = None
@@ -51,6 +59,8 @@ class Schedule(NamedTuple):
     """The last wall time that may hold a slot."""
     until_at: int | None = None
     """The last instant that may hold a slot."""
+    picked: tuple[Pick, ...] = ()
+    """What the text left open and matins chose. For describing only."""
 
     @property
     def has_end(self) -> bool:

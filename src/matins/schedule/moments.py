@@ -40,23 +40,23 @@ def find(phrase: Phrase, now: int, zone: str, lean: Literal["ahead", "back"]) ->
     local = wall.at(now, zone) if fixed is None else now + fixed
     times = clocks.times(phrase)
     if len(times) > 1:
-        raise phrase.refusal('names several times for one run; add a job for each, or start with "every"')
-    if phrase.part is not None and not times:
-        raise phrase.refusal('has no time; add one, such as "at 9am"')
+        raise phrase.refusal("names several times for one run; add a job for each")
     time = times[0] if times else 0
-    if time >= DAY and phrase.part == clocks.NIGHT and phrase.days_on == 0:
+    if time >= DAY and clocks.NIGHT in phrase.parts and phrase.days_on == 0:
         # Said in the small hours, "tonight at 2am" is the night that is under way.
         time -= DAY if local % DAY < time - DAY else 0
-    elif time > DAY:
-        raise phrase.refusal(
-            f"could mean either of two days; name the day on which it is {clocks.show(time - DAY)}, "
-            'without "night"'
-        )
     moment = _day(phrase, local, time if times else None, lean) + time
     if moment >= wall.END - 24 * HOUR:
         raise phrase.refusal("is too far off; the last year is 9998")
     instant = wall.instant(moment, zone) if fixed is None else moment - fixed
     return Moment(instant, None if phrase.zone else moment, not times)
+
+
+def coming(phrase: Phrase, now: int, zone: str) -> Moment:
+    """The next such moment. Said on a Monday, "until monday" is a week off."""
+    if phrase.said.keys() == {"weekdays"}:
+        phrase.which = "next"
+    return find(phrase, now, zone, "ahead")
 
 
 def _moved(start: int, span: Span, phrase: Phrase) -> int:
@@ -83,7 +83,7 @@ def _day(phrase: Phrase, local: int, time: int | None, lean: str) -> int:
             raise phrase.refusal(f"names the wrong weekday: {day} is a {DAY_NAMES[day.weekday()].title()}")
         return named[0]
     if not phrase.weekdays and time is None:
-        raise phrase.refusal('names no time; write one like "tomorrow at 9am" or "2027-01-22 15:30"')
+        raise phrase.refusal('names no time; write one like "tomorrow at 9am" or "in 2 hours"')
 
     back = phrase.which == "last" or (lean == "back" and phrase.which is None)
     step = -DAY if back else DAY
@@ -96,11 +96,9 @@ def _day(phrase: Phrase, local: int, time: int | None, lean: str) -> int:
 
 def _dated(phrase: Phrase, today: int, lean: str) -> int:
     if len(set(phrase.months)) > 1 or len(set(phrase.monthdays)) > 1:
-        raise phrase.refusal('names several days for one run; add a job for each, or start with "every"')
+        raise phrase.refusal("names several days for one run; add a job for each")
     if not phrase.months or not phrase.monthdays or phrase.monthdays[0] < -1:
-        raise phrase.refusal(
-            'needs both a month and a day, as in "jan 22 at 9am", or "monthly on the 22nd at 9am" to repeat'
-        )
+        raise phrase.refusal("needs both a month and a day; add the one that is missing")
     month, number, this_year = phrase.months[0], phrase.monthdays[0], wall.date_of(today).year
     if phrase.year is not None:
         if not 1970 <= phrase.year < 9999:

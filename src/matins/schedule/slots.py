@@ -109,14 +109,16 @@ def _slots(plan: Plan, after: int) -> Iterator[int]:
 def _batches(plan: Plan, low: int, high: int) -> Iterator[_Batch]:
     """The slots in [low, high], in order."""
     schedule = plan.schedule
-    high = min(high, _end(plan))
+    start = _start(plan)
+    low, high = max(low, start or low), min(high, _end(plan))
     if schedule.at is not None:
         yield from _within(0, (schedule.at,), low, high)
     elif schedule.every and schedule.window:
         for opens, closes in _windows(plan, low, high):
             yield from _within(0, range(opens, closes + 1, schedule.every), low, high)
     elif schedule.every:
-        yield from _within(0, range(plan.anchor + schedule.every, high + 1, schedule.every), low, high)
+        first = plan.anchor + schedule.every if start is None else start
+        yield from _within(0, range(first, high + 1, schedule.every), low, high)
     elif schedule.kind in ("cron", "calendar"):
         yield from _by_the_clock(schedule, _zone(plan), _base(plan), low, high)
 
@@ -124,6 +126,12 @@ def _batches(plan: Plan, low: int, high: int) -> Iterator[_Batch]:
 def _within(origin: int, distances: Sequence[int], low: int, high: int) -> Iterator[_Batch]:
     if kept := distances[bisect_left(distances, low - origin) : bisect_right(distances, high - origin)]:
         yield origin, kept
+
+
+def _start(plan: Plan) -> int | None:
+    """The first instant that may hold a slot, if the schedule names one."""
+    schedule = plan.schedule
+    return schedule.starts_at if schedule.starts is None else wall.instant(schedule.starts, _zone(plan))
 
 
 def _end(plan: Plan) -> int:
@@ -143,10 +151,15 @@ def _end(plan: Plan) -> int:
         on_grid = schedule.kind == "interval" and not schedule.window
         # A week of nights is seven of them, whatever the jitter and however the clocks change.
         start = plan.started if on_grid else plan.started - plan.jitter
+        named = _start(plan)
+        if named is not None:
+            start = named
         if months or not (on_grid or length % DAY):
-            ends.append(wall.instant(wall.add_months(wall.at(start, zone), months) + length, zone))
+            end = wall.instant(wall.add_months(wall.at(start, zone), months) + length, zone)
         else:
-            ends.append(start + length)
+            end = start + length
+        # A named start may hold a slot itself, so its end does not.
+        ends.append(end if named is None else end - 1)
     return min(ends)
 
 
@@ -165,12 +178,13 @@ def _windows(plan: Plan, low: int, high: int) -> Iterator[tuple[int, int]]:
 
 
 def _base(plan: Plan) -> int | None:
-    """The day from which a stride counts: that of the first slot after the job was enabled."""
+    """The day from which a stride counts: that of the first slot after its start or its enabling."""
     if plan.schedule.stride is None:
         return None
-    enabled = wall.reached(plan.anchor - plan.jitter, _zone(plan))
+    start = _start(plan)
+    enabled = wall.reached(plan.anchor - plan.jitter if start is None else start - 1, _zone(plan))
     possible = days.matching(plan.schedule, _day(enabled))
-    return next((day for day in possible if day + plan.schedule.clocks[-1] > enabled), None)
+    return next((day for day in possible if day + _clocks(plan.schedule)[-1] > enabled), None)
 
 
 @lru_cache(maxsize=32)

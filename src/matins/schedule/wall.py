@@ -21,6 +21,16 @@ def abbreviation(instant: int, zone: str) -> str:
     return (_EPOCH + _MS * instant).astimezone(zones.get(zone)).tzname() or ""
 
 
+def own_abbreviations(now: int, zone: str) -> dict[str, str]:
+    """The zone, under each lower-case abbreviation that it goes by in the coming year."""
+    return {abbreviation(at, zone).lower(): zone for at in seasons(now)}
+
+
+def seasons(now: int) -> list[int]:
+    """Instants of the coming year, among which are both summer time and winter time."""
+    return [min(now + days * DAY, END) for days in (0, 120, 240)]
+
+
 def at(instant: int, zone: str) -> int:
     return instant + offset(instant, zone)
 

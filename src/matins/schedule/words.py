@@ -1,12 +1,15 @@
 """A phrase cut into words, each of which is known."""
 
 import re
+from collections.abc import Mapping
 from datetime import date
 from typing import NamedTuple
 
-from matins.errors import BadInput, quote, suggest
-from matins.schedule import wall, zones
+from matins.errors import BadInput
+from matins.schedule import places, wall, zones
 from matins.schedule.durations import DAY, HOUR, MINUTE, NUMBERS, SECOND, UNITS, WEEK
+from matins.schedule.source import Source
+from matins.schedule.unclear import Unclear, UnknownWord
 
 DAY_NAMES = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
 MONTH_NAMES = "january february march april may june july august september october november december".split()
@@ -24,6 +27,8 @@ class Word(NamedTuple):
     """A class of words, such as "weekday", or for a keyword its usual spelling."""
     value: int
     text: str
+    start: int = 0
+    end: int = 0
 
 
 _KNOWN: dict[str, tuple[str, int]] = {
@@ -47,14 +52,15 @@ _KNOWN: dict[str, tuple[str, int]] = {
             ("unitly", 2 * WEEK, "fortnightly"),
             ("monthly", 1, "monthly"),
             ("monthly", 3, "quarterly"),
-            ("monthly", 12, "yearly annually"),
+            ("monthly", 12, "yearly annually annual"),
+            ("monthly", 6, "semiannually"),
             ("workday", 0, "weekday weekdays workday workdays"),
             ("weekend", 0, "weekend weekends"),
-            ("business", 0, "business working work"),
+            ("business", 0, "business working work office"),
             ("part", 0, "morning mornings"),
             ("part", 1, "afternoon afternoons"),
             ("part", 2, "evening evenings"),
-            ("part", 3, "night nights nightly"),
+            ("part", 3, "night nights nightly overnight"),
             ("weeknight", 3, "weeknight weeknights"),
             ("tonight", 3, "tonight"),
             ("today", -1, "yesterday"),
@@ -72,12 +78,14 @@ _KNOWN: dict[str, tuple[str, int]] = {
             ("at", 0, "at @"),
             ("and", 0, "and , & / ;"),
             ("to", 0, "to - through thru"),
-            ("until", 0, "until till til"),
+            ("until", 0, "until till til ending"),
             ("times", 0, "time times x runs"),
             ("except", 0, "except excluding but"),
             ("most", 0, "max"),
-            ("filler", 0, "the on of during only run repeat sharp ( )"),
+            ("filler", 0, "the on of during only run repeat repeats trigger triggers sharp ( )"),
             ("start", 0, "starting starts start beginning"),
+            ("around", 0, "around about approximately approx roughly ~"),
+            ("local", 0, "local server system machine my"),
             ("next", 0, "next coming"),
             ("last", -1, "last"),
         )
@@ -86,25 +94,15 @@ _KNOWN: dict[str, tuple[str, int]] = {
     **{
         word: (word, 0)
         for word in "in + for from between other half this once per now ago later after before end past "
-        "oclock local".split()
+        "oclock nonstop timezone".split()
     },
 }
-_IDIOMS = {
-    "m-f": "mon-fri",
-    "half-hourly": "every 30m",
-    "half hourly": "every 30m",
-    "a quarter of an hour": "15m",
-    "quarter of an hour": "15m",
-    "a quarter hour": "15m",
-    "quarter hour": "15m",
-    "quarter-hour": "15m",
-    "quarter past": "15 past",
-    "day after tomorrow": "overmorrow",
-    "from now until": "until",
-    "at most": "max",
-    "up to": "max",
-    "but not": "except",
+_TWO_MEANINGS = {
+    "biweekly": ("fortnightly", "twice a week"),
+    "bimonthly": ("every other month", "twice a month"),
+    "biannually": ("every other year", "twice a year"),
 }
+_PLACE = r"[^\W\d_]+(?:[ _][^\W\d_]+){%d}(?![^\W\d_])"
 _PATTERN = (
     r"(?P<date>[0-9]{4}[-/][0-9]{1,2}[-/][0-9]{1,2}(?![0-9]))(?P<t>t(?=[0-9]))?"
     r"|(?P<unclear>[0-9]+/[0-9]+(?:/[0-9]+)?|[0-9]+(?:-[0-9]+-|\.[0-9]+\.)[0-9]+)"
@@ -114,59 +112,50 @@ _PATTERN = (
     r"|(?P<number>[0-9]*\.?[0-9]+)"
     r"|(?P<zone>(?:africa|america|antarctica|asia|atlantic|australia|europe|indian|pacific|etc|us|canada)"
     r"/[a-z0-9_/+-]+)"
-    r"|(?P<utc>(?:utc|gmt|z)(?![a-z])(?:[+-][0-9]{1,2}(?::?[0-9]{2})?)?)"
+    r"|(?P<utc>(?:utc|gmt|z)(?![a-z])(?:(?:[+-]| ?\+ ?)[0-9]{1,2}(?::?[0-9]{2})?)?)"
     r"|(?P<word>[^\W\d_]+)\.?|\S"
 )
 
 
-def tidy(text: str) -> str:
-    """The text without what keyboards, chat programs and sentences put in and around it."""
-    if not text.isascii():
-        import unicodedata
-
-        marks = dict.fromkeys("\u2010\u2011\u2012\u2013\u2014\u2212", "-") | dict.fromkeys(
-            "\u2018\u2019", "'"
-        )
-        marks |= dict.fromkeys("\u201c\u201d\u201e", '"') | dict.fromkeys(
-            "\u200b\u200e\u200f\u2060\ufeff", ""
-        )
-        text = unicodedata.normalize("NFKC", text).translate(str.maketrans(marks))
-    return " ".join(text.split()).lstrip("\"'` ").rstrip("\"'`.! ")
-
-
-def cut(text: str, part: str | None = None) -> list[Word]:
-    """The words of a text, or of a part of it."""
-    plain = (text if part is None else part).lower()
-    if "." in plain:
-        plain = re.sub(r"(?<![a-z])([ap])\. ?m(?![a-z])\.?", r"\1m", plain)
-    plain = f" {plain} "
-    for idiom, usual in _IDIOMS.items():
-        plain = plain.replace(f" {idiom} ", f" {usual} ")
-    plain = plain.replace("o'clock", "oclock").replace("week day", "weekday").replace("half-h", "half h")
-    if ":" in plain and ("+" in plain or "-" in plain):
-        # An offset is told from the end of a window, as in 09:00-11:00, by the "T" or the seconds before it.
-        plain = re.sub(
-            r"((?:[0-9]t[0-9]{2}|:[0-9]{2}):[0-9]{2}(?:\.[0-9]+)? ?(?=-)"
-            r"|[0-9]:[0-9]{2}(?:\.[0-9]+)? ?(?=\+)|[0-9]:[0-9]{2} (?=-[0-9]{4}))"
-            r"(?=[+-][0-9]{2}(?::?[0-9]{2})?(?![0-9:]))",
-            r"\1 utc",
-            plain,
-        )
+def cut(source: Source, own: Mapping[str, str]) -> list[Word]:
+    """The words of a text. `own` has the job's zone under its abbreviations."""
     words: list[Word] = []
-    for found in re.finditer(_PATTERN, plain):
-        word = _word(found, text)
+    for found in re.finditer(_PATTERN, source.plain):
+        if words and found.start() < words[-1].end:
+            continue
+        word = _place(found, source, own) or _word(found, source)._replace(
+            start=found.start(), end=found.end()
+        )
         if word.kind == "number" and word.text in NUMBERS and word.value < 10:
             joint = 2 if words and words[-1].text == "-" else 1
             if len(words) >= joint and (tens := words[-joint]).text in NUMBERS and tens.value >= 20:
-                word = Word("number", tens.value + word.value, str(tens.value + word.value))
+                word = Word(
+                    "number", tens.value + word.value, str(tens.value + word.value), tens.start, word.end
+                )
                 del words[-joint:]
         words.append(word)
     return words
 
 
-def _word(found: re.Match[str], text: str) -> Word:
+def _place(found: re.Match[str], source: Source, own: Mapping[str, str]) -> Word | None:
+    """The zone that is named by up to three words from here."""
+    if not found["word"] or found["word"] in _KNOWN:
+        return None
+    start = found.start()
+    for more in (2, 1, 0):
+        name = re.match(_PLACE % more, source.plain[start:])
+        if name and (meant := [own[name[0]]] if name[0] in own else places.zones(name[0])):
+            end = start + name.end()
+            if len(meant) > 1:
+                cause = f"{source.naming(name[0])} stands for several time zones"
+                raise Unclear(cause, (source.respelled(start, end, zone) for zone in meant))
+            return Word("zone", 0, meant[0], start, end)
+    return None
+
+
+def _word(found: re.Match[str], source: Source) -> Word:
     word = found["word"] or found["date"] or found[0]
-    where = quote(word) if word == text.lower() else f"{quote(word)} in {quote(text)}"
+    where = source.naming(word)
     if found["date"]:
         try:
             day = date(*map(int, word.replace("/", "-").split("-")))
@@ -176,13 +165,7 @@ def _word(found: re.Match[str], text: str) -> Word:
             raise BadInput(f"the date {where} is out of range; the years are 1970 to 9998")
         return Word("date", wall.midnight(day), word)
     if found["unclear"]:
-        a, b, year, *_ = *re.split("[-/.]", word), "YYYY"
-        year = "20" + year if len(year) == 2 else year
-        both = [f'"{year}-{m:0>2}-{d:0>2}"' for m, d in ((a, b), (b, a)) if int(m) <= 12 and int(d) <= 31]
-        raise BadInput(
-            f"the order of day and month is unclear for {where}; "
-            f"write {' or '.join(dict.fromkeys(both)) or 'YYYY-MM-DD'}"
-        )
+        return _numeric_date(found, source)
     if found["clock"]:
         hour, minute, second, fraction, *_ = *re.split("[:.]", word), "0", "0"
         value = (
@@ -198,12 +181,37 @@ def _word(found: re.Match[str], text: str) -> Word:
     if found["number"]:
         return Word("decimal", 0, word) if "." in word else Word("number", int(word), word)
     if found["zone"]:
-        return Word("zone", 0, zones.check(word))
+        return _zone(found, source)
     if found["utc"]:
-        return _offset(word, where)
+        return _offset(word.replace(" ", ""), where)
     if word in _KNOWN:
-        return Word(*_KNOWN[word], word)
-    raise _unknown(word, where)
+        return Word(_KNOWN[word][0], _KNOWN[word][1], word)
+    if word in _TWO_MEANINGS:
+        spellings = (source.respelled(*found.span(), new) for new in _TWO_MEANINGS[word])
+        raise Unclear(f"{where} has two meanings", spellings)
+    near = _near(word)
+    hint = f'; did you mean "{near[0]}"?' if near and near[0] in DAY_NAMES else ""
+    raise UnknownWord(f"unknown word {where}{hint}", (source.respelled(*found.span(), new) for new in near))
+
+
+def _numeric_date(found: re.Match[str], source: Source) -> Word:
+    """Such as 22.01.2027, which is read only if its year is whole and its day cannot be a month."""
+    a, b, year, *_ = *re.split("[-/.]", found[0]), ""
+    orders = dict.fromkeys((int(m), int(d)) for m, d in ((a, b), (b, a)) if 0 < int(m) <= 12)
+    century = "20" if len(year) == 2 else ""
+    dates = [f"{century}{year}-{m:02}-{d:02}" if year else f"{MONTH_NAMES[m - 1]} {d}" for m, d in orders]
+    if len(dates) == 1 and len(year) == 4 and (iso := re.match(_PATTERN, dates[0])) and iso["date"]:
+        return _word(iso, source)
+    cause = f"the order of day and month is unclear for {source.naming(found[0])}"
+    raise Unclear(cause, (source.respelled(*found.span(), each) for each in dates))
+
+
+def _zone(found: re.Match[str], source: Source) -> Word:
+    try:
+        return Word("zone", 0, zones.check(found[0]))
+    except BadInput:
+        spellings = (source.respelled(*found.span(), zone) for zone in zones.likely(found[0]))
+        raise Unclear(f"unknown time zone {source.naming(found[0])}", spellings) from None
 
 
 def _offset(word: str, where: str) -> Word:
@@ -218,17 +226,9 @@ def _offset(word: str, where: str) -> Word:
     return Word("offset", (hours * HOUR + minutes * MINUTE) * (-1 if found[1] == "-" else 1), word)
 
 
-def _unknown(word: str, where: str) -> BadInput:
-    if word in ("biweekly", "bimonthly", "bi"):
-        return BadInput(
-            f'{where} has two meanings; write "every 2 weeks on monday at 9am", or name the days, '
-            'as in "every mon,thu at 9am"'
-        )
-    if word.isalpha() and (place := zones.place(word)):
-        return BadInput(f'{where} is not the full name of a time zone; did you mean "{place}"?')
-    if hint := suggest(word, DAY_NAMES) if word.endswith(("day", "dya", "ady")) and len(word) > 5 else "":
-        return BadInput(f"unknown day {where}{hint}")
-    near = (known for known in _KNOWN if len(known) > 3 and abs(len(known) - len(word)) < 2)
-    hint = suggest(word, (k for k in near if k[0] == word[0] and len(set(k) ^ set(word)) < 3))
-    examples = '; schedules look like "30m", "every weekday at 9am", "tomorrow at 17:00" or "0 9 * * 1-5"'
-    return BadInput(f"unknown word {where}{hint or examples}")
+def _near(word: str) -> list[str]:
+    """The known words of which this may be a slip of the keyboard."""
+    import difflib
+
+    alike = [known for known in _KNOWN if len(known) > 3 and known[0] == word[0]]
+    return difflib.get_close_matches(word, alike, n=2, cutoff=0.8)

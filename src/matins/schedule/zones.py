@@ -6,26 +6,8 @@ from datetime import UTC, tzinfo
 from functools import lru_cache
 
 from matins.errors import BadInput, quote
-
-ABBREVIATIONS = {
-    short: place
-    for place, shorts in (
-        ("America/New_York", "et est edt eastern"),
-        ("America/Chicago", "ct cst cdt central"),
-        ("America/Denver", "mt mst mdt mountain"),
-        ("America/Los_Angeles", "pt pst pdt pacific"),
-        ("Europe/London", "bst uk"),
-        ("Europe/Berlin", "cet cest"),
-        ("Europe/Athens", "eet eest"),
-        ("Asia/Kolkata", "ist india"),
-        ("Asia/Shanghai", "beijing china"),
-        ("Asia/Tokyo", "jst"),
-        ("Asia/Seoul", "kst"),
-        ("Australia/Sydney", "aest aedt"),
-    )
-    for short in shorts.split()
-}
-"""What people most often mean. Several stand for more than one zone, so these are only suggested."""
+from matins.schedule import places
+from matins.schedule.durations import HOUR, MINUTE
 
 
 @lru_cache(maxsize=64)
@@ -57,11 +39,19 @@ def check(name: str) -> str:
     raise _unknown(name)
 
 
-def place(word: str) -> str | None:
-    """The zone that a city or an abbreviation probably stands for."""
-    key = word.lower().replace(" ", "_")
-    cities = (name for lower, name in _names().items() if lower.endswith("/" + key))
-    return ABBREVIATIONS.get(key) or next(cities, None)
+def fixed(offset: int) -> str:
+    """The zone that is this far ahead of UTC all year, as a POSIX TZ string, whose sign is the opposite."""
+    if offset == 0:
+        return "UTC"
+    size = f"{abs(offset) // HOUR:02}:{abs(offset) % HOUR // MINUTE:02}"
+    sign, opposite = "+-" if offset > 0 else "-+"
+    return f"<{sign}{size.replace(':', '')}>{opposite}{size}"
+
+
+def show(name: str) -> str:
+    """A zone's name as people read it, which for a fixed offset is "UTC+05:30"."""
+    found = re.fullmatch(r"<([+-][0-9]{2})([0-9]{2})>[+-][0-9:]+", name)
+    return f"UTC{found[1]}:{found[2]}" if found else name
 
 
 @lru_cache(maxsize=1)
@@ -92,17 +82,22 @@ def _posix(text: str) -> tzinfo | None:
         return None
 
 
-def _unknown(name: str) -> BadInput:
+def likely(name: str) -> list[str]:
+    """The zones that someone who typed an unknown name may have meant."""
     import difflib
 
-    likely = place(name[:100].rpartition("/")[2])
+    key = name[:100].lower()
+    return places.zones(key.rpartition("/")[2]) or [
+        _names()[near] for near in difflib.get_close_matches(key, _names(), n=1, cutoff=0.85)
+    ]
+
+
+def _unknown(name: str) -> BadInput:
     if offset := re.fullmatch(r"(?:utc|gmt)? ?([+-])(0?[1-9]|1[0-2])(?::?00)?", name.lower()):
-        fixed = f"Etc/GMT{'-' if offset[1] == '+' else '+'}{int(offset[2])}"
-        hint = f'name a place, such as "Europe/Berlin", or write "{fixed}" for that offset all year'
-    elif likely:
-        hint = f'did you mean "{likely}"?'
-    elif near := difflib.get_close_matches(name[:100].lower(), _names(), n=1, cutoff=0.75):
-        hint = f'did you mean "{_names()[near[0]]}"?'
+        etc = f"Etc/GMT{'-' if offset[1] == '+' else '+'}{int(offset[2])}"
+        hint = f'name a place, such as "Europe/Berlin", or write "{etc}" for that offset all year'
+    elif meant := likely(name):
+        hint = f"did you mean {' or '.join(map(quote, meant))}?"
     else:
         hint = 'write one like "Europe/Berlin" or "UTC"'
     return BadInput(f"unknown time zone {quote(name)}; {hint}")

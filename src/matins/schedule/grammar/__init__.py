@@ -4,7 +4,7 @@ The function for a kind of clause reads one into the phrase and returns its name
 wound back.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import pairwise
 
 from matins.errors import BadInput, quote
@@ -13,17 +13,21 @@ from matins.schedule.durations import DAY
 from matins.schedule.grammar import dates, lengths, times
 from matins.schedule.grammar.cursor import Cursor
 from matins.schedule.phrase import Phrase, Span
+from matins.schedule.source import normalise
+from matins.schedule.unclear import Unclear
 
 _Clause = Callable[[Cursor, Phrase], str | None]
 
 _DAYS = ("weekdays", "monthdays", "nth")
-_LISTS = ("every", "clocks", "months", *_DAYS)
+_NAMED_DAYS = ("weekday", "weekdays", "workday", "weekend")
+_LISTS = ("every", "clocks", "part", "zone", "months", *_DAYS)
 
 
-def read(text: str, part: str | None = None, cron: bool = False) -> Phrase:
-    """Read a text, or only a part of it."""
-    cursor = Cursor(text, words.cut(text, part))
-    phrase = Phrase(text, cron)
+def read(text: str, own: Mapping[str, str], part: str | None = None, cron: bool = False) -> Phrase:
+    """Read a text, or only a part of it. `own` has the job's zone under its abbreviations."""
+    source = normalise(text, part)
+    cursor = Cursor(source, words.cut(source, own))
+    phrase = Phrase(source, cron)
     order: list[str] = []
     while cursor.peek():
         if name := _attempt(cursor, phrase, _CLAUSES):
@@ -48,6 +52,7 @@ def _attempt(cursor: Cursor, phrase: Phrase, clauses: Sequence[_Clause]) -> str 
                 raise phrase.refusal(f"has both {both}; keep one, or add a job for each")
             phrase.said.pop(name, None)
             phrase.said[name] = text
+            phrase.places[name] = cursor.words[start].start, cursor.word(-1).end
             return name
         cursor.at = start
     return None
@@ -56,7 +61,7 @@ def _attempt(cursor: Cursor, phrase: Phrase, clauses: Sequence[_Clause]) -> str 
 def _is_two_schedules(phrase: Phrase, order: list[str]) -> bool:
     """Clauses narrow one another, which is not what "mon at 9am and fri at 5pm" means."""
     daily = bool(phrase.period and phrase.period.ms == DAY)
-    sides = {**dict.fromkeys(_DAYS, "days"), "clocks": "clocks"}
+    sides = {**dict.fromkeys(_DAYS, "days"), "clocks" if phrase.clocks else "part": "clocks"}
     if daily and len(phrase.clocks) > 1:
         sides["period"] = "days"
     turns = [sides[name] for name in order if name in sides]
@@ -73,33 +78,34 @@ def _is_two_schedules(phrase: Phrase, order: list[str]) -> bool:
 
 
 def _unread(cursor: Cursor) -> BadInput:
-    if cursor.peek() in ("at", "in", "for", "until") and cursor.peek(1) == "":
-        return BadInput(
-            f'{cursor.naming(cursor.word().text)} needs a time after it, as in "at 9am" or "in 2h"'
-        )
+    if cursor.peek() in ("at", "in", "for", "until", "start") and cursor.peek(1) == "":
+        return Unclear(f"{cursor.naming(cursor.word().text)} needs a time after it", ())
     if cursor.take("at"):
         start, cursor.at = cursor.at, cursor.at + 1
         cursor.skip("number", "unit", "past", "to")
-        return BadInput(f'{cursor.naming(cursor.since(start))} is not a time; write "9:30am" or "17:30"')
+        return Unclear(f"{cursor.naming(cursor.since(start))} is not a time", ())
     if cursor.peek(1) == "number" and cursor.peek(2) == "":
         cursor.take("in", "+", "for", "until")
-    word = cursor.word()
-    where = cursor.naming(word.text)
-    if word.kind in ("start", "from", "after", "before"):
-        return BadInput(
-            f"cannot use {where}: a schedule starts when its job is enabled; for hours of the day "
-            'write "every 30m between 9am and 5pm", and for one run "in 2 hours" or "tomorrow at 9am"'
-        )
+    start, word = cursor.at, cursor.word()
     if word.kind in ("number", "decimal"):
         if cursor.peek(1) in ("unit", "months"):
             length = cursor.naming(f"{word.text} {cursor.word(1).text}")
-            return BadInput(f'the length {length} needs "every", "for" or "in" before it')
-        return BadInput(f'the number {where} needs a unit, as in "10m", or is a time, as in "9am" or "17:30"')
-    start, cursor.at = cursor.at, cursor.at + 2
-    return BadInput(
-        f'cannot read {cursor.naming(cursor.since(start))}; schedules look like "every 30m between 9am '
-        'and 5pm", "every weekday at 9am for 2 weeks" or "next friday at 17:00"'
-    )
+            return Unclear(f'the length {length} needs "every", "for" or "in" before it', ())
+        if cursor.take_run("number", "to", "number") and (unit := cursor.take("unit", "months")):
+            return Unclear(
+                f"{cursor.naming(cursor.since(start))} is a range of lengths",
+                (cursor.respelled(start, f"{end.text} {unit.text}") for end in (word, cursor.word(-2))),
+            )
+        cursor.at = start
+        counts = cursor.peek(-1) in ("every", "in", "+", "for", "") and cursor.peek(1) == ""
+        cursor.at += 1
+        units = ("minutes", "hours", "days") if counts else ()
+        return Unclear(
+            f"the number {cursor.naming(word.text)} needs a unit, or am or pm",
+            (cursor.respelled(start, f"{word.text} {unit}") for unit in units),
+        )
+    cursor.at += 2
+    return Unclear(f"cannot read {cursor.naming(cursor.since(start))}", ())
 
 
 def _frequency(cursor: Cursor, phrase: Phrase) -> str | None:
@@ -113,9 +119,7 @@ def _frequency(cursor: Cursor, phrase: Phrase) -> str | None:
     if cursor.peek() in ("a", "per", "every", "unitly", "monthly"):
         cursor.take("a", "per")
         phrase.repeats = True
-        if word.kind == "once":
-            return "every"
-        phrase.rate = word.value
+        phrase.rate = 1 if word.kind == "once" else word.value
         return "rate"
     if word.kind == "once":
         return "once"
@@ -138,30 +142,50 @@ def _lasting(cursor: Cursor, phrase: Phrase) -> str | None:
     return phrase.lasts and "lasts"
 
 
+def _starts(cursor: Cursor, phrase: Phrase) -> str | None:
+    if cursor.take("start"):
+        cursor.take("from")
+    elif not (
+        cursor.take("from") and cursor.peek() in ("date", "today", "next", "month", "weekday", "ordinal")
+    ):
+        return None
+    # In "daily starting at 6am" the time is the schedule's, since it has no other.
+    if cursor.peek() == "at" and not (phrase.clocks or _has_own_time(cursor, phrase)):
+        return "every"
+    phrase.starts = _moment(cursor, phrase)
+    return "starts" if phrase.starts.said else None
+
+
 def _until(cursor: Cursor, phrase: Phrase) -> str | None:
-    through = cursor.peek(1) == "date" or cursor.word().text in ("through", "thru")
+    through = cursor.peek(1) == "date" or cursor.word().text in ("through", "thru") or phrase.starts
     if not (cursor.take("until") or (through and cursor.take("to"))):
         return None
-    until = Phrase(phrase.text)
+    phrase.until = _moment(cursor, phrase)
+    return "until" if phrase.until.said else None
+
+
+def _moment(cursor: Cursor, phrase: Phrase) -> Phrase:
+    """The day or time at which a schedule starts or ends."""
+    moment = Phrase(phrase.source)
     while True:
         mark = cursor.at
         cursor.skip("filler")
         clauses: list[_Clause] = []
-        dated = until.said.keys() - {"clocks", "zone", "part"}
+        dated = moment.said.keys() - {"clocks", "zone", "part"}
         if not dated:
-            clauses += [lengths.relative, dates.months, dates.monthdays, dates.weekdays]
+            clauses += [lengths.relative, dates.months, dates.monthdays, dates.one_weekday]
         elif dated == {"monthdays"} or (dated == {"weekdays"} and cursor.peek() == "month"):
             clauses.append(dates.months)
         # In "daily until friday at 9am" the time is the schedule's, since it has no other.
-        if not until.clocks and (not dated or phrase.clocks or _has_own_time(cursor, phrase)):
+        if not moment.clocks and (not dated or phrase.clocks or _has_own_time(cursor, phrase)):
             clauses.append(times.clocks)
-        if cursor.peek() in ("today", "tonight", "zone", "offset", "date"):
+        if cursor.peek() in ("today", "tonight", "zone", "offset", "date") or (
+            dated and cursor.peek() == "part"
+        ):
             clauses.append(_single)
-        if not _attempt(cursor, until, clauses):
+        if not _attempt(cursor, moment, clauses):
             cursor.at = mark
-            break
-    phrase.until = until
-    return "until" if until.said else None
+            return moment
 
 
 def _has_own_time(cursor: Cursor, phrase: Phrase) -> bool:
@@ -179,7 +203,7 @@ def _has_own_time(cursor: Cursor, phrase: Phrase) -> bool:
 def _single(cursor: Cursor, phrase: Phrase) -> str | None:
     """The clauses of one word."""
     today = cursor.peek(1) == "part" and cursor.take("this")
-    if cursor.peek(1) in ("part", "every", "date"):
+    if cursor.peek(1) in ("part", "every", "date", "zone"):
         cursor.take("at")
     word = cursor.word()
     cursor.at += 1
@@ -190,9 +214,8 @@ def _single(cursor: Cursor, phrase: Phrase) -> str | None:
     elif word.kind == "today":
         phrase.days_on = word.value
     elif word.kind in ("part", "tonight", "weeknight"):
-        if phrase.part not in (None, word.value):
-            raise phrase.refusal('names two parts of the day; write the times as in "at 9am and 6pm"')
-        phrase.part = word.value
+        phrase.parts += [word.value] if word.value not in phrase.parts else []
+        phrase.night_of_day |= word.kind == "weeknight" or cursor.peek(-2) in _NAMED_DAYS
         phrase.repeats |= word.text.endswith(("s", "ly")) or word.kind == "weeknight"
         phrase.weekdays += range(5 if word.kind == "weeknight" else 0)
         if not (today or word.kind == "tonight"):
@@ -200,8 +223,12 @@ def _single(cursor: Cursor, phrase: Phrase) -> str | None:
         phrase.days_on = 0
         return "today"
     elif word.kind in ("zone", "offset", "local"):
-        phrase.zone = None if word.kind == "local" else word
-        cursor.take("times")
+        zone = None if word.kind == "local" else word
+        cursor.skip("local", "timezone")
+        cursor.take_text("time")
+        if "zone" in phrase.said and (zone and zone[:3]) != (phrase.zone and phrase.zone[:3]):
+            raise phrase.refusal("names two time zones; keep one")
+        phrase.zone = zone
         return "zone"
     elif word.kind != "now":
         return None
@@ -213,6 +240,8 @@ _CLAUSES: Sequence[_Clause] = (
     _until,
     _frequency,
     lengths.relative,
+    times.restated,
+    times.hours,
     times.window,
     times.minutes,
     dates.months,
@@ -220,6 +249,7 @@ _CLAUSES: Sequence[_Clause] = (
     dates.monthdays,
     dates.excepted,
     dates.weekdays,
+    _starts,
     lengths.period,
     times.clocks,
     _single,

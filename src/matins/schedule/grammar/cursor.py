@@ -1,14 +1,14 @@
 """A place among the words of a phrase."""
 
-from matins.errors import quote
+from matins.schedule.source import Source
 from matins.schedule.words import Word
 
 _NONE = Word("", 0, "")
 
 
 class Cursor:
-    def __init__(self, text: str, words: list[Word]) -> None:
-        self.text = text
+    def __init__(self, source: Source, words: list[Word]) -> None:
+        self.source = source
         self.words = words
         self.at = 0
 
@@ -58,5 +58,8 @@ class Cursor:
         return " ".join(word.text for word in self.words[start : self.at])
 
     def naming(self, part: str) -> str:
-        """A part of the text as an error names it."""
-        return quote(part) if part == self.text.lower() else f"{quote(part)} in {quote(self.text)}"
+        return self.source.naming(part)
+
+    def respelled(self, start: int, new: str) -> str:
+        """The text with the words that were taken since `start` replaced."""
+        return self.source.respelled(self.words[start].start, self.word(-1).end, new)

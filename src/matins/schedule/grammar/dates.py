@@ -26,6 +26,18 @@ def weekdays(cursor: Cursor, phrase: Phrase) -> str | None:
     return "weekdays"
 
 
+def one_weekday(cursor: Cursor, phrase: Phrase) -> str | None:
+    """The day of a start or an end, where "monday until friday" is no range."""
+    which = cursor.take("next", "this", "last")
+    if which and which.kind == "this":
+        cursor.take("next")
+    if not (day := cursor.take("weekday")):
+        return None
+    phrase.weekdays.append(day.value)
+    phrase.which = which and which.kind
+    return "which" if which else "weekdays"
+
+
 def excepted(cursor: Cursor, phrase: Phrase) -> str | None:
     if not cursor.take("except"):
         return None
@@ -134,9 +146,11 @@ def _counted_weekday(cursor: Cursor, phrase: Phrase, counts: list[int], in_month
         raise phrase.refusal("never fires: a month has at most five of each weekday")
     day = cursor.word().value
     if not in_month and len(counts) == 1 and counts[0] > 1:
-        raise phrase.refusal(
-            f'has two meanings; write "every {counts[0]} weeks on {DAY_NAMES[day]} at 9am" or '
-            f'"{cursor.word(-1).text} {DAY_NAMES[day]} of the month at 9am"'
+        count, name = cursor.word(-1), cursor.word()
+        raise phrase.unclear(
+            "has two meanings",
+            cursor.source.respelled(count.start, name.end, f"{counts[0]} weeks on {DAY_NAMES[day]}"),
+            cursor.source.respelled(name.end, name.end, " of the month"),
         )
     cursor.at += 1
     phrase.nth += [(n, day) for n in counts]

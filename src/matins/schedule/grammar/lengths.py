@@ -34,6 +34,9 @@ def period(cursor: Cursor, phrase: Phrase) -> str | None:
     if length is None:
         return None
     phrase.repeats = True
+    # "monthly on the 1st of the month" says its period twice.
+    if any(known and known[:2] == length[:2] for known in (phrase.period, phrase.interval)):
+        return "every"
     if length.months or (length.unit >= DAY and length.ms % DAY == 0):
         phrase.period = length
         return "period"
@@ -106,7 +109,7 @@ def span(cursor: Cursor) -> Span | None:
 
 def _bounded(cursor: Cursor, length: Span) -> Span:
     if length.ms + length.months * 30 * DAY > LONGEST:
-        raise BadInput(f"{quote(cursor.text)} names a length of over 100 years")
+        raise BadInput(f"{quote(cursor.source.text)} names a length of over 100 years")
     return length
 
 
