@@ -7,6 +7,7 @@ from typing import BinaryIO
 
 from matins import clock
 from matins.engine import idle
+from matins.execute import live
 from matins.execute.view import LONGEST_LINE
 from matins.model.run import OPEN, Run
 from matins.store import Store, items, runs
@@ -86,3 +87,7 @@ def current(store: Store, run: Run) -> Run:
     if found and (found.id == run.id or found.work.item_id == run.work.item_id):
         return found
     return run.skipped("overlap", "its work went to another run of the job")
+
+
+def live_text(store: Store, run: Run) -> live.Live | None:
+    return live.read(store, run)

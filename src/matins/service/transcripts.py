@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from matins.agents.contract import Event
-from matins.execute import view
+from matins.execute import live, view
 from matins.model.run import Run
 from matins.service import backend
 from matins.store import Store
@@ -19,3 +19,8 @@ def lines(
 def events(store: Store, run: Run, follow: bool = False) -> Iterator[Event]:
     for line in lines(store, run, follow):
         yield from view.decode(line, run.agent)
+
+
+def live_text(store: Store, run: Run) -> live.Live | None:
+    """What the run's model is writing or its command is printing now. Cheap enough to ask ten times a second."""
+    return live.read(store, run)
