@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from matins import pi
+from matins.setup import extension
 from tests.sessions.terminal import Terminal
 
 
@@ -18,7 +18,7 @@ class Desk:
         self.setup = matins.use("pi", server)
         self.env = {**matins.env, **self.setup.variables}
         self.agent_folder = Path(self.env["HOME"], ".pi", "agent")
-        self.extension = pi.install(str(matins.home))
+        self.extension = extension.install(str(matins.home))
         self.configure(packages=[self.extension], quietStartup=True)
 
     def configure(self, **settings):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import psutil
 
-from matins import pi as package
+from matins.setup import extension
 from tests.rig.model import Call, Reply
 from tests.sessions.terminal import until
 
@@ -66,7 +66,7 @@ def test_tick_and_cron_with_completion(desk):
 
 
 def test_two_copies_register_once(desk, tmp_path):
-    desk.configure(packages=[desk.extension, package.install(str(tmp_path / "other"))])
+    desk.configure(packages=[desk.extension, extension.install(str(tmp_path / "other"))])
     pi = desk.open()
     for _ in range(2):
         pi.enter("/tasks")

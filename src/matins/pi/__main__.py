@@ -18,7 +18,7 @@ _LATER = (
     "matins.tools.actions",
     "matins.schedule.parse",
     "matins.schedule.describe",
-    "matins.dispatch.inside",
+    "matins.engine.inside",
 )
 
 
