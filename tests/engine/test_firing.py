@@ -10,7 +10,7 @@ from matins.engine import detach, wake
 from matins.engine.tick import advance
 from matins.service import config, manual, operations
 from matins.service.rules import Actor
-from matins.store import runs
+from matins.store import items, runs
 
 HOLD = "touch $MATINS_JOB.up; until [ -e go ]; do sleep 0.05; done"
 
@@ -208,13 +208,13 @@ def test_a_run_that_waits_for_its_session_goes_once_the_job_no_longer_needs_that
         store, "a", job, clock.now() - clock.HOUR, enable=True, actor=Actor("person", "pi", "the-session")
     )
     advance(store, clock.now())
-    assert [run.not_before for run in runs.queued(store)] == [clock.NEVER]
+    assert [item.wait for item in items.in_states(store, "owed")] == ["session"]
     operations.change(store, "a", {"deliver": "new"}, clock.now())
     advance(store, clock.now())
     assert len(runs.running(store)) == 1
 
 
-def test_run_waits_for_a_retry_that_another_run_holds_up(matins):
+def test_run_follows_its_retry_and_a_one_shot_waits_for_both(matins):
     long_ago = clock.iso(clock.now() - 2 * clock.HOUR)
     matins.shell("a", HOLD + "; exit 1", "--retries", "1", "--enable", when="in 1h", at=long_ago)
     asked = matins.start("run", "a")
@@ -222,18 +222,14 @@ def test_run_waits_for_a_retry_that_another_run_holds_up(matins):
     matins("tick")
     (matins.folder / "go").touch()
     assert asked.wait(120) == 1
-    assert [run["triggerKind"] for run in matins.json("log", "--failed")][:3] == [
-        "manual",
-        "catch-up",
-        "retry",
-    ]
+    assert [run["triggerKind"] for run in matins.settled(count=3)][:3] == ["manual", "retry", "catch-up"]
 
 
 def test_run_starts_another_runner_if_the_first_never_took_the_run_up(matins, store, monkeypatch):
     matins.shell("a", "true")
     starts = [detach.start, lambda *_: None]
     monkeypatch.setattr(detach, "start", lambda *args: starts.pop()(*args))
-    run = manual.taken_up(store, manual.start(store, operations.find(store, "a"), clock.now()))
+    run = manual.until_begun(store, manual.start(store, operations.find(store, "a"), clock.now()))
     assert manual.wait(store, run, 120).status == "ok" and starts == []
 
 

@@ -10,7 +10,7 @@ from matins.fleet import ledger_flow, wire
 from matins.fleet.step import step
 from matins.model import timing
 from matins.model.job import Job, Spec
-from matins.model.run import fresh
+from matins.model.run import Cause, fresh
 from matins.store.fleet import Scratch
 
 START = 1_799_020_800_000  # 2027-01-04T00:00:00Z
@@ -139,7 +139,9 @@ def test_progress_stays_the_same_size_over_a_long_life():
 def test_a_ledger_backs_off_across_workers_lets_one_probe_and_counts_a_run_once():
     def limited(now):
         run = fresh(enabled("1h"), "schedule", now).failed("quota", "429")
-        run = run._replace(account="acct", started_at=now, input_tokens=3).noting(until=now + 5 * MINUTE)
+        run = run._replace(account="acct", started_at=now, input_tokens=3)._replace(
+            cause=Cause(until=now + 5 * MINUTE)
+        )
         return {"run": wire.pack(run), "day": "2027-01-04"}
 
     books, again = ledger_flow.EMPTY, limited(START + 6 * MINUTE)

@@ -6,7 +6,7 @@ from matins import notify
 from matins.accounts import ledger
 from matins.model.run import Run
 from matins.service import operations
-from matins.store import runs, values
+from matins.store import rows, runs, values
 from tests.rig.webhook import Webhook
 
 
@@ -28,15 +28,16 @@ class Night:
         changes = {"prompt": name, "when": "1h", "agent": "shell", "cwd": str(self.folder), **options}
         return operations.create(self.store, name, changes, self.now, enable=True).job
 
-    def record(self, job, status="ok", reason=None, **fields):
+    def record(self, job, status="ok", reason=None, details=(), **fields):
         self.now += 1000
         fields = {"agent": "pi", "position": self.now, "finished_at": self.now, "reason": reason, **fields}
         run = Run(
             f"run{next(self._ids)}", job.key, job.id, job.spec_id, "schedule", status, self.now, **fields
         )
+        run = rows.with_details(run, dict(details))
         with self.store.write():
             run = ledger.learn(self.store, run, self.now)
-            runs.add(self.store, run)
+            runs.add_copies(self.store, [run])
             notify.run_closed(self.store, job, run, self.now)
         return run
 

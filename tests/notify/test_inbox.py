@@ -11,9 +11,9 @@ def titles(night, **options):
 
 def test_failures_come_first_and_repeats_share_an_entry(night):
     first, second = night.job("first"), night.job("second")
+    night.record(first, final_text="a")
     for _ in range(3):
         night.record(first, "failed", "timeout")
-    night.record(first, final_text="a")
     for _ in range(2):
         night.record(second, final_text="b", agent="shell")
     assert titles(night) == [("first failed: timeout", 3), ("second", 2), ("first", 1)]
@@ -43,6 +43,7 @@ def test_a_run_that_was_seen_is_read_and_later_forgotten(night):
     job = night.job()
     inbox.run_seen(night.store, night.record(job, "failed", "agent").id, night.now)
     assert (titles(night), titles(night, read=True)) == ([], [("digest failed: agent", 1)])
+    night.record(job)
     night.now += 31 * DAY
     night.record(job, final_text="a")
     assert titles(night, read=True) == [("digest", 1)]

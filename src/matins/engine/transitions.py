@@ -63,7 +63,7 @@ def move(store: Store, item: Item, event: Event) -> Item:
         raise WrongState(f"the item {item.id} is {item.state}, and cannot {event}")
     moved = item._replace(state=state)
     if state in ("done", "failed", "dropped"):
-        states.remove_bare_endings(store, item.job_key, item.folder)
+        states.remove_bare_endings(store, item)
     if state == "done":  # All that is left of it is its key.
         moved = Item(*item[:7], state=state, position=item.position)
     if not states.save_item(store, moved, item.state):

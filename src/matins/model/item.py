@@ -11,7 +11,7 @@ State = Literal["owed", "starting", "running", "done", "failed", "dropped", "asi
 Kind = Literal["slot", "manual", "reply", "after", "input", "event"]
 Wait = Literal[
     "due", "place", "turn", "overlap", "tree", "session", "retry", "network", "hold", "budget", "paused",
-    "disabled", "window", "failing", "unchanged", "aside",
+    "disabled", "window", "failing", "unchanged", "reserve", "per-day", "backfill", "aside",
 ]  # fmt: skip
 """Why an owed item has not started. "due" is one that nothing has looked at yet."""
 

@@ -44,6 +44,9 @@ class Spec(NamedTuple):
     late: str | None = None
     window: str | None = None
     jitter: str | None = None
+    each: str | None = None
+    folders: Sequence[str] = ()
+    per_day: int | None = None
     gate: str | None = None
     if_changed: str | None = None
     check: str | None = None
@@ -59,6 +62,7 @@ class Spec(NamedTuple):
     budget_run: str | None = None
     budget_day: str | None = None
     budget_month: str | None = None
+    reserve: str | None = None
     notify: Sequence[str] = ()
     notify_on: NotifyOn | None = None
     on: str | None = None

@@ -23,6 +23,8 @@ class Option(NamedTuple):
     choices: tuple[str, ...] = ()
     read: Callable[[str], str] | None = None
     """Checks one value, and gives its usual spelling."""
+    most: int = 100
+    """Of a number."""
 
     @property
     def flag(self) -> str:
@@ -59,6 +61,13 @@ def hours(text: str) -> str:
     from matins.schedule import window
 
     return window.read(text)
+
+
+def percent(text: str) -> str:
+    found = re.fullmatch(r"([0-9]{1,2}) ?(%|percent)?", text.lower())
+    if not found:
+        raise BadInput(f"{quote(text)} is not a share from 0% to 99%, such as 30%")
+    return f"{int(found[1])}%"
 
 
 def budget(text: str) -> str:
@@ -100,52 +109,83 @@ def _jitter(text: str) -> str:
 
 _BUDGET = "in dollars (0.50) or tokens (200k)"
 
-OPTIONS = {
-    option.key: option
-    for option in (
+GROUPS = {
+    "The job": (
         Option("prompt", "TEXT", "what the agent is to do; for shell, the script", read=_prompt),
         Option("when", "WHEN", 'the schedule: "every weekday at 9am", "30m", "0 9 * * 1-5", "manual"'),
         Option("cwd", "DIR", "the folder to work in (default: here)", read=path),
         Option("agent", "AGENT", "who does it (default: the only one installed)", choices=agent.NAMES),
         Option("model", "MODEL", "the model, as the agent spells it"),
+    ),
+    "The agent": (
         Option("effort", "LEVEL", "how hard the model thinks, as the agent spells it"),
         Option("profile", "NAME", 'the profile to run under (default: the one named "default")'),
-        Option("tz", "ZONE", "pin the schedule to a zone (default: follow the machine's)", read=_zone),
+        Option("fallback", "PROFILE", "the profile to use while the job's account is held"),
         Option("env", "NAME[=VALUE]", "store a variable; with no value, this shell's", "variables"),
         Option("env_file", "FILE", "a file of variables, read at each run", read=path),
+        Option("deliver", "TO", "the session to run in", choices=get_args(Delivery)),
+        Option("session", "ID", 'the session for origin and live delivery, or "last"'),
+        Option("memory", "", "keep notes from one run to the next", "switch"),
+    ),
+    "What it may do": (
         Option("access", "LEVEL", "what the agent may do (default: inherit)", choices=ACCESS),
         Option("allow", "PATTERN", "a command allowed under read or edit access: 'git log*'", "list"),
         Option("sandbox", "", "let it do anything, inside the operating system's sandbox", "switch"),
         Option("net", "HOST", "a host or a preset that the sandbox may reach", "list"),
         Option("read", "DIR", "one more folder that the sandbox may read", "list", read=path),
         Option("write", "DIR", "one more folder that the sandbox may write", "list", read=path),
-        Option("deliver", "TO", "the session to run in", choices=get_args(Delivery)),
-        Option("session", "ID", 'the session for origin and live delivery, or "last"'),
+    ),
+    "Time": (
+        Option("tz", "ZONE", "pin the schedule to a zone (default: follow the machine's)", read=_zone),
         Option("timeout", "DURATION", "end a run that takes longer; 0 for no limit", read=duration),
         Option("idle_timeout", "DURATION", "end a run whose agent is silent this long", read=duration),
         Option("late", "DURATION", "how late a missed slot may still run; 0 as in cron", read=duration),
         Option("window", "HOURS", "start only within these hours: 23:00-07:00", read=hours),
         Option("jitter", "DURATION", 'put each slot off by a fixed part of this, or "auto"', read=_jitter),
+    ),
+    "Events and folders": (
+        Option("each", "CMD", "at each slot, run once for each line that this prints and has not before"),
+        Option(
+            "folders", "PATTERN", "at each slot, run in each matching folder: '~/src/*'", "list", read=path
+        ),
+        Option(
+            "per_day",
+            "N",
+            "the most events and inputs that an agent starts in a day (default: 20)",
+            "number",
+            most=100_000,
+        ),
+    ),
+    "Gates and checks": (
         Option("gate", "CMD", "runs first: exit 0 goes on with its output, a quiet exit 1 skips"),
         Option("if_changed", "CMD", "run only if this prints something else than at the last ok run"),
         Option("check", "CMD", "runs last, and fails the run unless it exits 0"),
-        Option("fallback", "PROFILE", "the profile to use while the job's account is held"),
         Option("retries", "N", "repeat a failed run up to N times, even if it may have done work", "number"),
+    ),
+    "Proposals": (
         Option("worktree", "", "give each run its own git worktree and branch", "switch"),
         Option("base", "REF", "where a proposal starts (default: the remote's default branch)"),
         Option("setup", "CMD", "runs in the worktree before the agent"),
         Option("while_open", "WHAT", "what a run does while a proposal is open", choices=get_args(WhileOpen)),
         Option("pr", "", "after an ok run, push and open or update a draft pull request", "switch"),
         Option("then", "CMD", "runs after an ok run and its commit"),
-        Option("memory", "", "keep notes from one run to the next", "switch"),
+    ),
+    "Spending": (
         Option("budget_run", "AMOUNT", f"the most that one run may spend, {_BUDGET}", read=budget),
         Option("budget_day", "AMOUNT", "the most that the job may spend in a day", read=budget),
         Option("budget_month", "AMOUNT", "the most that the job may spend in a month", read=budget),
+        Option("reserve", "PERCENT", "keep this much of a subscription's quota for yourself", read=percent),
+    ),
+    "Notifications": (
         Option("notify", "URL", "an Apprise URL to send results to", "list", read=address),
         Option("notify_on", "WHAT", "when to notify", choices=get_args(NotifyOn)),
+    ),
+    "Other machines": (
         Option("on", "QUEUE", "run on the workers of this queue", read=lambda text: name(text, "queue")),
-    )
+    ),
 }
+"""By the heading under which help and forms show them. The first has all that a first job needs."""
+OPTIONS = {option.key: option for group in GROUPS.values() for option in group}
 
 _YES = ("true", "yes", "on", "y", "1")
 _NO = ("false", "no", "off", "n", "0")
@@ -178,7 +218,7 @@ def value(option: Option, raw: object, old: Any = None) -> Any:
     if option.shape == "switch":
         return switch(raw)
     if option.shape == "number":
-        return number(raw, 0, 100)
+        return number(raw, 0, option.most)
     if option.shape == "variables":
         return variables(raw, old or {})
     if option.shape == "list":

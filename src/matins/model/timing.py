@@ -52,7 +52,7 @@ def jittered(job: Job, now: int) -> Job:
 
         auto = job.spec.jitter == "auto"
         most = slots.auto_jitter_limit(job.plan(), now) if auto else durations.parse(job.spec.jitter)
-    return job._replace(jitter=int.from_bytes(os.urandom(8)) % (most + 1))
+    return job._replace(jitter=int.from_bytes(os.urandom(8)) % (most + job.plan().schedule.spread + 1))
 
 
 def as_if_enabled(job: Job, now: int) -> Job:

@@ -32,7 +32,7 @@ def prepared(store: Store, job: Job, old: Job | None, actor: Actor, now: int, re
         job = timing.scheduled(job, now)
     elif spec.tz != old.spec.tz and old.plan().schedule.kind == "once":
         job = timing.rezoned(job, old, now)
-    if not old or spec.jitter != old.spec.jitter or (spec.jitter == "auto" and job.schedule != old.schedule):
+    if not old or spec.jitter != old.spec.jitter or _needs_new_jitter(job, old):
         job = timing.jittered(job, now)
     if not before or (spec.agent, spec.profile, spec.session) != (
         before.agent,
@@ -45,6 +45,12 @@ def prepared(store: Store, job: Job, old: Job | None, actor: Actor, now: int, re
     own = defaults.usual_agent(given, actor)
     review = rules.review(job.spec, before, actor, own or (defaults.only_agent() if spec.agent else None))
     return job._replace(review=review or job.review)
+
+
+def _needs_new_jitter(job: Job, old: Job) -> bool:
+    """A time such as "around 7am" is placed by the jitter too."""
+    is_auto = job.spec.jitter == "auto" and job.schedule != old.schedule
+    return is_auto or job.plan().schedule.spread != old.plan().schedule.spread
 
 
 def _with_end(job: Job, now: int) -> str:

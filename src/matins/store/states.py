@@ -31,12 +31,13 @@ def remove_item(store: Store, item_id: str) -> None:
     store.db.execute("DELETE FROM items WHERE id = ?", (item_id,))
 
 
-def remove_bare_endings(store: Store, job_key: int, folder: str) -> None:
-    """Those that failed or were dropped with nothing in them to keep."""
-    query = """DELETE FROM items WHERE job_key = ? AND state IN ('failed', 'dropped') AND folder = ?
+def remove_bare_endings(store: Store, but: Item) -> None:
+    """The others of its job and folder that failed or were dropped with nothing in them to keep."""
+    query = """DELETE FROM items WHERE job_key = ? AND state IN ('failed', 'dropped') AND folder = ? AND id != ?
         AND kind IN ('slot', 'manual') AND NOT json_extract(body, '$.gate_passed') IS TRUE
-        AND json_extract(body, '$.data') IS NULL AND json_extract(body, '$.continuation') IS NULL"""
-    store.db.execute(query, (job_key, folder))
+        AND json_extract(body, '$.data') IS NULL AND json_extract(body, '$.continuation') IS NULL
+        AND json_extract(body, '$.delivers') IS NULL"""
+    store.db.execute(query, (but.job_key, but.folder, but.id))
 
 
 def add_run(store: Store, run: Run) -> None:

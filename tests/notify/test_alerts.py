@@ -11,7 +11,7 @@ from tests.rig.webhook import Webhook
     [
         (None, {}, ["digest", "digest", "digest", "digest failed: agent"]),
         (None, {"agent": "shell"}, ["digest failed: agent"]),
-        (None, {"errand": {"inside": True}}, ["digest failed: agent"]),
+        (None, {"details": {"inside": True}}, ["digest failed: agent"]),
         (None, {"manual": True}, []),
         (
             "always",
@@ -100,7 +100,7 @@ def test_a_manual_run_leaves_an_incident_as_it_is(night, hook):
 
 
 def test_a_hold_is_one_alert_to_each_address(night, hook):
-    held = {"account": "claude", "details": {"until": night.now + 5 * DAY, "next": 1}}
+    held = {"account": "claude", "details": {"reset": night.now + 5 * DAY, "next": 1}}
     with Webhook() as own:
         jobs = [night.job("a"), night.job("b"), night.job("c", notify=[own.url()])]
         night.close(jobs[0], "failed", "quota", error="weekly limit", **held)
