@@ -36,7 +36,7 @@ def side_file(agent, driver, run):
 
 
 def seconds_to_read(driver, run, beside):
-    launch = driver.module.start(run.request)
+    launch = driver.start(run.request)
     if hasattr(launch, "events"):
         launch.events.path = str(beside)
     began = time.process_time()

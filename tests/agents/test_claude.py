@@ -132,5 +132,5 @@ def test_a_plan_limit_gives_its_reset(claude):
 
 def test_login_is_known_without_a_model_call(claude):
     program, env = claude.setup.program, claude.setup.env
-    assert claude.module.login(program, env, None)[0] is True
-    assert claude.module.login(program, env | {"ANTHROPIC_API_KEY": ""}, None)[0] is False
+    assert claude.check_login(program, env, None)[0] is True
+    assert claude.check_login(program, env | {"ANTHROPIC_API_KEY": ""}, None)[0] is False

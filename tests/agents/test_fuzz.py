@@ -87,7 +87,7 @@ def test_no_mutation_of_a_real_stream_raises(agent, tmp_path):
     for seed in range(ROUNDS):
         chance = random.Random(seed)
         run = runs[seed % 4 == 0]
-        launch, kept = driver.module.start(run.request), []
+        launch, kept = driver.start(run.request), []
         for path, lines in files.items():
             text = "".join(json.dumps(mutated(line, words, chance)) + "\n" for line in lines)
             # Copilot's session is named by the start, and Codex's by the stream.
@@ -103,7 +103,7 @@ def test_no_mutation_of_a_real_stream_raises(agent, tmp_path):
         kept += launch.finish(chance.choice((None, 0, 1, 41, 55, 145, -9)))
         assert_sound(launch.report)
         for record in kept:
-            for event in driver.module.view(mutated(json.dumps(record), words, chance)):
+            for event in driver.view(mutated(json.dumps(record), words, chance)):
                 assert (
                     isinstance(event, Event) and isinstance(event.text, str) and isinstance(event.tool, str)
                 )

@@ -185,9 +185,7 @@ def test_a_prompt_may_begin_with_a_path(pi, prompt):
 
 @pytest.mark.parametrize("model", [None, "mock/m1"])
 def test_login_is_known_without_a_model_call(pi, model):
-    assert pi.module.login(pi.setup.program, pi.setup.env, model)[0] is True
+    assert pi.check_login(pi.setup.program, pi.setup.env, model)[0] is True
     (pi.home / ".pi/agent/models.json").unlink()
-    assert (
-        pi.module.login(pi.setup.program, pi.setup.env, model and "anthropic/claude-sonnet-4-6")[0] is False
-    )
+    assert pi.check_login(pi.setup.program, pi.setup.env, model and "anthropic/claude-sonnet-4-6")[0] is False
     assert not pi.requests

@@ -39,7 +39,8 @@ class Driver(ModelServer):
         self.root, self.home, self.cwd, self.sessions = root, root / "home", root / "work", root / "sessions"
         for folder in (self.home, self.cwd, self.sessions):
             folder.mkdir(exist_ok=True)
-        self.module = agents.load(agent)
+        self.start, self.view = agents.command(agent).start, agents.stream(agent).view
+        self.check_login = agents.login(agent).check
         self.setup = configure(agent, self.home, self)
 
     def run(self, script=("Done.",), prompt="Go.", stop=None, **fields):
@@ -49,7 +50,7 @@ class Driver(ModelServer):
         usual = {"cwd": str(self.cwd), "env": self.setup.env, "model": self.setup.model}
         usual |= {"scratch": str(scratch), "sessions": str(self.sessions)}
         request = Request(self.setup.program, prompt, **usual | fields)
-        launch, records, errors, lines = self.module.start(request), [], [], queue.SimpleQueue()
+        launch, records, errors, lines = self.start(request), [], [], queue.SimpleQueue()
         raw = []
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         process = psutil.Popen(launch.args, cwd=request.cwd, env=request.env | launch.env, **pipes)
@@ -74,7 +75,7 @@ class Driver(ModelServer):
         finally:
             _end(process)
         records += launch.finish(process.returncode)
-        events = [event for record in records for event in self.module.view(record)]
+        events = [event for record in records for event in self.view(record)]
         stderr = "".join(errors)
         return Ended(launch.report, events, records, launch.args, stderr, process.returncode, raw, request)
 

@@ -50,6 +50,10 @@ class Reply(NamedTuple):
     """Stream the text, then never finish."""
     piece: int = 0
     """Characters of text to a delta; by default it comes in two."""
+    cut: bool = False
+    """It ends at the model's output limit."""
+    filtered: bool = False
+    """It is ended by the provider's content filter."""
 
 
 class Asked(NamedTuple):

@@ -40,6 +40,10 @@ def _neutral(model, system, turns, tools):
     }
 
 
+def _finish(reply, usual, cut, filtered):
+    return cut if reply.cut else filtered if reply.filtered else usual
+
+
 def _message(reply):
     return reply.text or f"scripted error {reply.status}"
 
@@ -75,7 +79,7 @@ class Anthropic:
             "role": "assistant",
             "model": asked.model,
             "content": content,
-            "stop_reason": "tool_use" if reply.calls else "end_turn",
+            "stop_reason": _finish(reply, "tool_use" if reply.calls else "end_turn", "max_tokens", "refusal"),
             "usage": {
                 "input_tokens": reply.usage.input,
                 "output_tokens": reply.usage.output,
@@ -143,7 +147,13 @@ class Chat:
             "created": 1,
             "model": asked.model,
             "choices": [
-                {"index": 0, "message": message, "finish_reason": "tool_calls" if reply.calls else "stop"}
+                {
+                    "index": 0,
+                    "message": message,
+                    "finish_reason": _finish(
+                        reply, "tool_calls" if reply.calls else "stop", "length", "content_filter"
+                    ),
+                }
             ],
             "usage": {
                 "prompt_tokens": prompt,
@@ -242,7 +252,9 @@ class Responses(Chat):
                     yield {"type": "response.output_text.delta", "delta": piece, **place}
                 yield None
             yield {"type": "response.output_item.done", "output_index": index, "item": item}
-        yield {"type": "response.completed", "response": whole}
+        if reason := _finish(reply, None, "max_output_tokens", "content_filter"):
+            whole |= {"status": "incomplete", "incomplete_details": {"reason": reason}}
+        yield {"type": f"response.{whole['status']}", "response": whole}
 
 
 class Gemini:
@@ -270,7 +282,11 @@ class Gemini:
         prompt = reply.usage.input + reply.usage.cache_read
         return {
             "candidates": [
-                {"index": 0, "content": {"role": "model", "parts": parts}, "finishReason": "STOP"}
+                {
+                    "index": 0,
+                    "content": {"role": "model", "parts": parts},
+                    "finishReason": _finish(reply, "STOP", "MAX_TOKENS", "SAFETY"),
+                }
             ],
             "modelVersion": asked.model,
             "usageMetadata": {
