@@ -180,15 +180,3 @@ def test_a_worktree_run_that_is_ended_keeps_its_work_and_leaves_the_checkout(mat
     [run] = matins.settled()
     assert run["reason"] == how and git("show", run["worktree"]["branch"] + ":code") == "half\n"
     assert untouched(matins, git)
-
-
-def test_the_disk_cap_removes_folders_and_never_unsaved_work(matins, git):
-    matins.shell("a", "head -c 9000 /dev/urandom > big", "--worktree")
-    kept = [matins.json("run", "a")[0]["worktree"] for _ in range(2)]
-    with open(kept[0]["path"] + "/by-hand", "w") as file:
-        file.write("unsaved")
-    matins("config", "set", "worktree-size", "1kB")
-    matins("run", "a")
-    matins.until(lambda: not matins.processes())
-    assert [str(path) for path in matins.home.glob("worktrees/*")] == [kept[0]["path"]]
-    assert len(git("branch").splitlines()) == 4

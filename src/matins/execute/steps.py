@@ -6,13 +6,12 @@ from contextlib import suppress
 from matins import clock
 from matins.accounts import identity
 from matins.errors import Failure, quote
-from matins.execute import environment, gate, memory, transcript, tree, turn
+from matins.execute import delivery, environment, gate, memory, transcript, tree, turn
 from matins.execute.active import Active
 from matins.execute.attempt import Attempt
 from matins.model.mask import Mask
 from matins.model.run import Run
-from matins.model.settings import size
-from matins.store import Store, jobs, settings
+from matins.store import Store, jobs
 
 
 def perform(attempt: Attempt) -> None:
@@ -26,10 +25,6 @@ def perform(attempt: Attempt) -> None:
 
         traceback.print_exc()
         attempt.run = attempt.run.failed("interrupted", f"matins itself failed: {error!r}")
-    if attempt.run.worktree:
-        from matins.execute import workspace
-
-        attempt.run = workspace.leave(attempt.run, attempt.env)
     if attempt.job.spec.memory:
         memory.note_outcome(attempt)
     _finish(attempt)
@@ -42,7 +37,7 @@ def after_death(store: Store, run: Run, place: Active) -> Run:
         return run
     from matins.execute import workspace
 
-    return workspace.leave(run, environment.captured(jobs.by_key(store, run.job_key)))
+    return workspace.after_death(store, jobs.by_key(store, run.job_key), run)
 
 
 def tidy(store: Store, run: Run, now: int) -> None:
@@ -51,23 +46,45 @@ def tidy(store: Store, run: Run, now: int) -> None:
 
     job = jobs.by_key(store, run.job_key)
     prune.one_job(store, job, now)
-    if run.worktree:
+    if job.spec.worktree:
         from matins.execute import workspace
 
-        workspace.trim(store, size(settings.text(store, "worktree-size")), environment.captured(job))
+        workspace.tidy(store, job, now)
 
 
 def _take_steps(attempt: Attempt) -> None:
     _prepare(attempt)
+    if not attempt.job.spec.worktree:
+        if _passes_gates(attempt):
+            _work(attempt)
+            delivery.deliver(attempt, None)
+        return
+    from matins.execute import workspace
+
+    workspace.skip_while_open(attempt)
+    if not attempt.is_going or not _passes_gates(attempt):
+        return
+    space = workspace.Workspace(attempt)
+    try:
+        space.enter()
+        if attempt.is_going:
+            _work(attempt)
+            delivery.deliver(attempt, space.commit())
+    finally:
+        space.leave()
+
+
+def _passes_gates(attempt: Attempt) -> bool:
     gate.before(attempt)
     if attempt.is_going and (stop := attempt.watch.beat()):
         attempt.run = attempt.run.failed(*stop)
-    if not attempt.is_going:
-        return
-    if attempt.job.spec.worktree:
-        from matins.execute import workspace
+    return attempt.is_going
 
-        workspace.enter(attempt)
+
+def _work(attempt: Attempt) -> None:
+    if attempt.item.delivers:
+        delivery.take_up(attempt)
+        return
     turn.take(attempt)
     if attempt.job.spec.memory and attempt.profile.agent != "shell":
         memory.keep(attempt)
@@ -100,7 +117,8 @@ def _finish(attempt: Attempt) -> None:
             os.remove(os.path.join(store.home, run.transcript or ""))
         run = run._replace(transcript=None)
     run = run.with_note(writer.cut) if writer.cut else run
-    attempt.run = _masked(run._replace(transcript_bytes=transcript.size(store, run)), writer.mask)
+    size = run.transcript_bytes + transcript.size(store, run)  # The first is that of the files kept with it.
+    attempt.run = _masked(run._replace(transcript_bytes=size), writer.mask)
 
 
 def _masked(run: Run, mask: Mask) -> Run:

@@ -8,7 +8,7 @@ from matins.model.job import Job
 from matins.model.run import Run
 from matins.service import backend, operations, rules
 from matins.service.rules import A_PERSON, Actor
-from matins.store import Store, runs, settings
+from matins.store import Store, proposals, runs, settings
 
 TIME_TO_END = 15
 """Seconds in which a run that was asked to end has done so."""
@@ -17,6 +17,16 @@ TIME_TO_END = 15
 def start(store: Store, job: Job, now: int, *, actor: Actor = A_PERSON) -> Run:
     """Returns at once: with the run going, waiting, or skipped with the reason."""
     return _ask(store, job, new_item(job, "manual", "manual", now), actor, now)
+
+
+def addressee(store: Store, name: str) -> tuple[Job, Run | None]:
+    """Whom a reply is for: a job by its name, or the run that last worked on the proposal with that id."""
+    proposal = proposals.get(store, name) if name.isprintable() else None
+    if proposal is None or proposal.state == "draft":
+        return operations.find(store, name), None
+    if proposal.state != "open":
+        raise Failure(f"proposal {proposal.id} {proposal.ending()}")
+    return operations.find(store, proposal.job_id), runs.get(store, proposal.run_id)
 
 
 def reply(store: Store, job: Job, text: str, now: int, to: Run | None = None) -> Run:

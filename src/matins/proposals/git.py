@@ -1,0 +1,166 @@
+"""The git commands that the rest of the package is written in. None runs a hook unless it is asked to."""
+
+import os
+import re
+from collections.abc import Iterable, Mapping
+from typing import IO, NamedTuple
+
+from matins.errors import Failure, quote
+from matins.proposals import command
+from matins.proposals.command import Done, ShouldStop
+
+OLDEST_VERSION = (2, 38)
+"""The first that merges without a working tree."""
+SUBMODULE_MODE = "160000"
+
+# These would point a command at whichever repository matins was started from.
+_LOCATING = re.compile(
+    r"GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|PREFIX|NAMESPACE|(ALTERNATE_)?OBJECT_DIRECTOR(Y|IES)|\w+_PATHSPECS)"
+)
+_SETTINGS = ("gc.auto=0", "maintenance.auto=false", "core.fsmonitor=false", "submodule.recurse=false")
+_NOBODY = {"NAME": "matins", "EMAIL": "matins@localhost"}
+_SIGNING_SECONDS = 30
+
+
+class Merged(NamedTuple):
+    tree: str
+    """With conflict markers, if there are conflicts."""
+    conflicts: list[str]
+
+
+class Git(NamedTuple):
+    folder: str
+    env: Mapping[str, str]
+    should_stop: ShouldStop | None = None
+    git_dir: str | None = None
+    """Given for a folder that a run could write to, whose `.git` may lead anywhere."""
+
+    def attempt(
+        self,
+        *args: str,
+        feed: str = "",
+        limit_seconds: float = 3600,
+        hooks: bool = False,
+        into: IO[bytes] | None = None,
+    ) -> Done:
+        settings = _SETTINGS if hooks else (*_SETTINGS, f"core.hooksPath={os.devnull}")
+        words = ["git", *(word for setting in settings for word in ("-c", setting))]
+        if self.git_dir:
+            words += [f"--git-dir={self.git_dir}", f"--work-tree={self.folder}"]
+        env = {name: value for name, value in self.env.items() if not _LOCATING.fullmatch(name)}
+        env |= {"GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never"}
+        return command.run(
+            [*words, *args],
+            self.folder,
+            env,
+            feed=feed,
+            limit_seconds=limit_seconds,
+            should_stop=self.should_stop,
+            into=into,
+        )
+
+    def __call__(self, *args: str, feed: str = "") -> str:
+        done = self.attempt(*args, feed=feed)
+        if done.code:
+            verb = next(arg for arg in args if not arg.startswith("-") and "=" not in arg)
+            raise Failure(f"git {verb} in {quote(self.folder)} failed: {done.complaint}")
+        return done.out.removesuffix("\n")
+
+    def maybe(self, *args: str) -> str | None:
+        done = self.attempt(*args)
+        return None if done.code else done.out.removesuffix("\n")
+
+    def fields(self, *args: str, feed: str = "") -> list[str]:
+        """The output of a command that was given `-z`."""
+        return self(*args, feed=feed).split("\0")[:-1]
+
+    def commit(self, name: str) -> str | None:
+        return self.maybe("rev-parse", "--quiet", "--verify", "--end-of-options", f"{name}^{{commit}}")
+
+    def tree(self, commit: str) -> str:
+        return self("rev-parse", f"{commit}^{{tree}}")
+
+    def current_branch(self) -> str | None:
+        ref = self.maybe("symbolic-ref", "--quiet", "HEAD")
+        return ref and ref.removeprefix("refs/heads/")
+
+    def common_dir(self) -> str:
+        return os.path.realpath(os.path.join(self.folder, self("rev-parse", "--git-common-dir")))
+
+    def is_ancestor(self, old: str, new: str) -> bool:
+        return old == new or self.maybe("merge-base", "--is-ancestor", old, new) is not None
+
+    def unpublished(self, commit: str, known: Iterable[str], *options: str) -> list[str]:
+        """What `rev-list` finds under a commit that is neither on a remote nor under a known commit."""
+        feed = "".join(f"{name}\n" for name in (commit, *(f"^{each}" for each in known if each)))
+        found = self("rev-list", "--ignore-missing", *options, "--stdin", "--not", "--remotes", feed=feed)
+        return found.split("\n") if found else []
+
+    def checked_out_in(self, branch: str) -> list[str]:
+        """The folders that have the branch checked out."""
+        found, folder = [], ""
+        for field in self.fields("worktree", "list", "--porcelain", "-z"):
+            if field.startswith("worktree "):
+                folder = os.path.normpath(field.removeprefix("worktree "))
+            elif field == f"branch refs/heads/{branch}" and os.path.isdir(folder):
+                found.append(folder)
+        return found
+
+    def merge_trees(self, ours: str, theirs: str) -> Merged:
+        done = self.attempt("merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", ours, theirs)
+        if done.code not in (0, 1) or not done.out:
+            require_version(self)
+            raise Failure(f"git cannot merge in {quote(self.folder)}: {done.complaint}")
+        tree, *conflicts = done.out.split("\0")[:-1]
+        # A conflict between folders' new names belongs to no one file.
+        return Merged(tree, conflicts or (["a renamed folder"] if done.code else []))
+
+    def merge(self, ours: str, theirs: str, message: str) -> tuple[str, list[str]]:
+        """A commit that holds both, or `ours` and the files that conflict. No ref or file changes."""
+        if self.is_ancestor(theirs, ours):
+            return ours, []
+        if self.is_ancestor(ours, theirs):
+            return theirs, []
+        tree, conflicts = self.merge_trees(ours, theirs)
+        return (ours, conflicts) if conflicts else (self.make_commit(tree, [ours, theirs], message), [])
+
+    def transplant(self, old: str, new: str, onto: str) -> Merged:
+        """The change from one tree to another, made to a third."""
+        root = self.make_commit(old, [], "old", sign=False)
+        ours, theirs = (self.make_commit(tree, [root], "new", sign=False) for tree in (onto, new))
+        return self.merge_trees(ours, theirs)
+
+    def make_commit(self, tree: str, parents: Iterable[str], message: str, *, sign: bool = True) -> str:
+        """As the person, and signed if they sign and their key needs nobody present."""
+        git = self.with_identity()
+        args = ["commit-tree", tree, *(word for parent in dict.fromkeys(parents) for word in ("-p", parent))]
+        if sign and self.maybe("config", "--type=bool", "commit.gpgsign") == "true":
+            signed = git.attempt(*args, "-S", feed=message, limit_seconds=_SIGNING_SECONDS)
+            if signed.code == 0:
+                return signed.out.strip()
+        return git(*args, feed=message)
+
+    def with_identity(self) -> "Git":
+        """Work must be saved even where git was never told who the person is."""
+        if self.maybe("var", "GIT_COMMITTER_IDENT") is not None:
+            return self
+        names = {f"GIT_{role}_{key}": _NOBODY[key] for role in ("AUTHOR", "COMMITTER") for key in _NOBODY}
+        return self._replace(env={**self.env, **names})
+
+    def diffstat(self, old: str, new: str) -> str:
+        english = self._replace(env={**self.env, "LC_ALL": "C"})
+        return english("diff-tree", "-r", "-M", "--shortstat", old, new).strip()
+
+
+def require_version(git: Git) -> None:
+    said = git("version")
+    if tuple(map(int, re.findall(r"\d+", said)[:2])) < OLDEST_VERSION:
+        oldest = ".".join(map(str, OLDEST_VERSION))
+        raise Failure(f"--worktree needs git {oldest} or newer, and this is {said}; upgrade git")
+
+
+def listed(names: Iterable[str], most: int = 5) -> str:
+    """Names for a message."""
+    every = list(names)
+    more = f" and {len(every) - most} more" if len(every) > most else ""
+    return ", ".join(os.fsencode(name).decode(errors="replace") for name in every[:most]) + more

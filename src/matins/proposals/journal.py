@@ -1,0 +1,79 @@
+"""What is known of a worktree while a run has it, in a file beside it, so that another process can finish."""
+
+import json
+import os
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from matins import home
+
+
+class Conflict(NamedTuple):
+    """A merge that was begun for the agent to finish."""
+
+    commit: str
+    tree: str
+    """The files as the agent got them, with the markers."""
+    paths: Sequence[str]
+
+
+class Journal(NamedTuple):
+    path: str
+    git_dir: str
+    run_id: str
+    branch: str
+    start: str
+    """The commit that was checked out."""
+    replaces_start: bool = False
+    """That commit has not passed the hooks, so the run's commit takes its place."""
+    known: Sequence[str] = ()
+    """The tips of the local branches before the run."""
+    included: Sequence[str] = ()
+    submodules: Mapping[str, str] = {}
+    """The git folder of each that was filled."""
+    set_up: Mapping[str, str | None] = {}
+    """The files that set-up changed, each with a digest; those that it made, with None."""
+    conflict: Conflict | None = None
+    began_ns: int | None = None
+    """When the agent got the worktree, by the file system's clock. Until then there is nothing to save."""
+    saved: bool = False
+
+
+def read(path: str) -> Journal | None:
+    try:
+        with open(f"{path}.json", encoding="utf-8") as file:
+            journal = Journal(**json.load(file))
+    except (FileNotFoundError, ValueError):
+        return None
+    return journal._replace(conflict=journal.conflict and Conflict(*journal.conflict))
+
+
+def write(journal: Journal) -> Journal:
+    home.write(f"{journal.path}.json", json.dumps(journal._asdict()))
+    return journal
+
+
+def remove(path: str) -> None:
+    with suppress(FileNotFoundError):
+        os.remove(f"{path}.json")
+
+
+def next_instant_ns(path: str) -> int:
+    """A time that is later than that of every file written so far, and no later than that of any to come."""
+    marker = f"{path}.json"
+    before = _touch(marker)
+    while (now := _touch(marker)) == before:
+        time.sleep(0.001)
+    return now
+
+
+def written_ns(status: os.stat_result) -> int:
+    """`cp -p` and `tar` set a file's modification time back, but not its change time."""
+    return status.st_mtime_ns if os.name == "nt" else status.st_ctime_ns
+
+
+def _touch(path: str) -> int:
+    os.utime(path)
+    return written_ns(os.stat(path))

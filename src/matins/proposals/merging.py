@@ -1,0 +1,57 @@
+"""Merging a proposal into the person's local branch. The merge is made aside, and the branch only moves on."""
+
+from matins.errors import Failure, quote
+from matins.model.proposal import Proposal
+from matins.proposals import base, closing
+from matins.proposals.git import Git, listed
+from matins.store import Store, proposals
+
+
+def merge(store: Store, git: Git, proposal: Proposal, now: int, *, can_reply: bool) -> Proposal:
+    target, tip = proposal.target, proposal.tip
+    if not target or not tip:
+        raise Failure(
+            f"proposal {proposal.id} started from {proposal.base}, which is on no branch; "
+            f'merge it where you want it with "git merge {proposal.branch}"'
+        )
+    old = git.commit(f"refs/heads/{target}")
+    start = old or (proposal.remote and git.commit(base.tracking(proposal.remote, target)))
+    if not start:
+        raise Failure(
+            f"the branch {target} is gone from {quote(git.folder)}; "
+            f'merge the proposal where you want it with "git merge {proposal.branch}"'
+        )
+    merged, conflicts = git.merge(start, tip, f"Merge {proposal.branch}\n\n{proposal.title}".strip() + "\n")
+    if conflicts:
+        proposals.swap(store, proposal, proposal._replace(conflict=start))
+        reply = f'matins reply {proposal.id} "Resolve the conflict."'
+        raise Failure(
+            f"proposal {proposal.id} conflicts with {target} in {listed(conflicts)}, so nothing was changed. "
+            f"To resolve it:\n  {reply if can_reply else f'git merge {proposal.branch}'}"
+        )
+    _move_on(git, target, merged)
+    if old is None and proposal.remote:
+        git.attempt("branch", f"--set-upstream-to={base.tracking(proposal.remote, target)}", target)
+    done = proposal._replace(state="merged", unpushed=bool(proposal.remote))
+    return closing.decide(store, git, proposal, done, now)
+
+
+def _move_on(git: Git, target: str, commit: str) -> None:
+    """Both commands refuse all but a fast-forward, so a commit that the person makes meanwhile is safe."""
+    if folders := git.checked_out_in(target):
+        options = (
+            "--quiet",
+            "--ff-only",
+            "--no-autostash",
+            "--no-overwrite-ignore",
+            "--no-verify-signatures",
+        )
+        done = git._replace(folder=folders[0]).attempt(
+            "-c", f"branch.{target}.mergeOptions=", "merge", *options, commit
+        )
+    else:
+        # Unlike update-ref, this also refuses a branch that is being rebased.
+        options = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--no-prune")
+        done = git.attempt("fetch", *options, ".", f"{commit}:refs/heads/{target}")
+    if done.code:
+        raise Failure(f"{target} was left as it is, and the proposal stays open. git says: {done.complaint}")

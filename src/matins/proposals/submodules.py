@@ -1,0 +1,63 @@
+"""Filling a worktree's submodules, without a change to the person's own configuration."""
+
+import os
+from collections.abc import Iterator, Mapping
+
+from matins.proposals.git import Git
+
+
+def fill(tree: Git, base_commit: str) -> tuple[dict[str, str], list[str]]:
+    """Returns the git folder of each submodule by its path, and a note for each that stays empty."""
+    if not os.path.exists(os.path.join(tree.folder, ".gitmodules")):
+        return {}, []
+    notes, of_base = [], _declared(tree, base_commit)
+    for name, (path, url) in _declared(tree, "HEAD").items():
+        # An address that a run wrote must not be reached with the person's keys.
+        if of_base.get(name) != (path, url):
+            notes.append(f"the submodule {path} was not filled, because the base does not have its address")
+            continue
+        settings = ["-c", f"submodule.{name}.active=true", "-c", "submodule.active=."]
+        if tree.maybe("config", f"submodule.{name}.url"):  # The person has cloned it themselves.
+            settings += ["-c", "protocol.file.allow=always"]
+        update = ("submodule", "--quiet", "update", "--checkout", "--force", "--recursive")
+        done = tree._replace(git_dir=None).attempt(*settings, *update, "--", f":(literal){path}")
+        if done.code:
+            notes.append(f"the submodule {path} could not be filled: {done.complaint}")
+    return dict(_filled(tree, "")), notes
+
+
+def each(tree: Git, filled: Mapping[str, str]) -> Iterator[tuple[str, Git]]:
+    """Parents come before the submodules inside them."""
+    for path, git_dir in filled.items():
+        folder = os.path.join(tree.folder, path)
+        if os.path.isdir(git_dir) and os.path.isdir(folder) and not os.path.islink(folder):
+            yield path, tree._replace(folder=folder, git_dir=git_dir)
+
+
+def recorded(tree: Git, submodules: Mapping[str, Git], path: str) -> str | None:
+    """The commit that the repository around a submodule has for it."""
+    around = max((each for each in submodules if path.startswith(f"{each}/")), key=len, default=None)
+    if around:
+        tree, path = submodules[around], path.removeprefix(f"{around}/")
+    return tree.maybe("rev-parse", "--quiet", "--verify", f"HEAD:{path}")
+
+
+def _filled(tree: Git, prefix: str) -> Iterator[tuple[str, str]]:
+    for name, (path, _) in _declared(tree, "HEAD").items():
+        git_dir = os.path.join(tree.git_dir or "", "modules", name)
+        folder = os.path.join(tree.folder, path)
+        if ".." not in f"{name}/{path}".split("/") and os.path.exists(os.path.join(folder, ".git")):
+            yield prefix + path, git_dir
+            yield from _filled(tree._replace(folder=folder, git_dir=git_dir), f"{prefix}{path}/")
+
+
+def _declared(tree: Git, commit: str) -> dict[str, tuple[str, str]]:
+    """The path and address of each submodule, by name."""
+    listing = tree.maybe("config", "-z", "--blob", f"{commit}:.gitmodules", "--list") or ""
+    values = {key: value for key, _, value in (entry.partition("\n") for entry in listing.split("\0"))}
+    names = (key[len("submodule.") : -len(".path")] for key in values if key.endswith(".path"))
+    return {
+        name: (values[f"submodule.{name}.path"], values.get(f"submodule.{name}.url", ""))
+        for name in names
+        if f"submodule.{name}.path" in values and values.get(f"submodule.{name}.update") != "none"
+    }

@@ -1,0 +1,113 @@
+"""Where a run starts, and which proposal it goes on in."""
+
+from tests.proposals.repository import Repository, night, notes, run
+
+
+def test_it_starts_from_the_remote_as_it_is_now_and_never_from_private_work(matins, repo):
+    repo.commit({"unpushed": "mine\n"})
+    repo("switch", "-c", "private")
+    repo.commit({"private": "mine\n"})
+    newest = repo.move_remote({"theirs": "theirs\n"})
+    done = night(matins, "ls; echo four >> code")
+    assert done["finalText"].split() == ["code", "other", "theirs"] and done["worktree"]["base"] == newest
+
+
+def test_a_failed_fetch_starts_from_the_last_known_head_with_a_note(matins, repo):
+    known = repo("rev-parse", "main")
+    repo.commit({"unpushed": "mine\n"})
+    repo.remote.path.rename(repo.remote.path.with_name("away"))
+    done = night(matins, "echo four >> code")
+    assert done["worktree"]["base"] == known and "origin could not be fetched" in notes(done)
+    [listed] = matins.json("review")
+    assert "origin could not be asked" in listed["problem"]
+
+
+def test_with_no_remote_it_starts_from_the_branch_that_was_checked_out_at_add(matins):
+    repo = Repository.alone(matins, matins.folder)
+    repo("switch", "-c", "trunk")
+    matins.shell("job", "ls; echo four >> code", "--worktree")
+    repo.commit({"later": "later\n"})
+    repo("switch", "-c", "private")
+    repo.commit({"private": "mine\n"})
+    done = run(matins)
+    assert done["finalText"].split() == ["code", "later", "other"] and done["worktree"]["baseName"] == "trunk"
+
+
+def test_a_named_base_is_fetched_and_is_where_the_merge_goes(matins, repo):
+    repo("push", "origin", "main:release")
+    newest = repo.move_remote({"fix": "fix\n"}, "release")
+    assert night(matins, "echo four >> code", "--base", "origin/release")["worktree"]["base"] == newest
+    matins("merge", "job")
+    assert repo("show", "release:code").endswith("four") and repo("show", "main:code").endswith("three")
+    assert '"nowhere" is no branch' in night(matins, "true", "--base", "nowhere", status=1)["error"]
+
+
+def test_head_and_new_give_a_branch_for_each_run_from_the_checkout(matins, repo):
+    repo("switch", "-c", "feature")
+    head = repo.commit({"private": "mine\n"})
+    first = night(matins, "echo four >> code", "--base", "HEAD", "--while-open", "new")
+    assert [each["worktree"]["base"] for each in (first, run(matins))] == [head, head]
+    assert len(repo.our_branches()) == 2
+    assert "has 2 open proposals" in matins("merge", "job", status=2).stderr
+
+
+def test_a_later_run_goes_on_with_the_base_merged_in_or_with_a_note_of_the_conflict(matins, repo):
+    first = night(matins, "echo four >> code")["worktree"]
+    newer = repo.move_remote({"theirs": "theirs\n"})
+    second = night(matins, "echo five >> code")["worktree"]
+    assert (second["proposal"], second["branch"], second["base"]) == (
+        first["proposal"],
+        first["branch"],
+        newer,
+    )
+    assert second["diffstat"] == "1 file changed, 2 insertions(+)"
+    repo.move_remote({"code": "one\ntwo\nthree\nvier\n"})
+    third = night(matins, "echo six >> code")
+    assert third["worktree"]["base"] == newer and "conflicts with it in code" in notes(third)
+    assert repo("show", f"{first['branch']}:code").endswith("three\nfour\nfive\nsix")
+
+
+def test_skip_waits_for_the_decision_and_does_not_ask_the_gate(matins, repo):
+    night(matins, "echo four >> code", "--while-open", "skip", "--gate", "echo asked >> ~/gate")
+    assert run(matins, status=None)["reason"] == "open"
+    assert (matins.user_home / "gate").read_text() == "asked\n"
+    repo.squash_on_remote(repo.our_branches()[0])
+    assert run(matins)["status"] == "ok"
+
+
+def test_a_branch_that_the_person_has_checked_out_is_not_moved_under_them(matins, repo):
+    first = night(matins, "echo four >> code")["worktree"]
+    repo("switch", first["branch"])
+    tip = repo("rev-parse", "HEAD")
+    second = night(matins, "echo five >> code")["worktree"]
+    assert (repo("rev-parse", "HEAD"), repo("status", "--porcelain")) == (tip, "")
+    assert second["proposal"] == first["proposal"] and repo("show", f"{second['branch']}:code").endswith(
+        "four\nfive"
+    )
+
+
+def test_what_was_merged_here_and_not_pushed_is_in_the_base_and_the_persons_commits_are_not(matins, repo):
+    night(matins, "echo done > chore")
+    repo.commit({"private": "mine\n"})
+    matins("merge", "job")
+    repo.move_remote({"theirs": "theirs\n"})
+    done = night(matins, "ls; echo four >> code")
+    assert done["finalText"].split() == ["chore", "code", "other", "theirs"]
+    assert done["worktree"]["diffstat"] == "1 file changed, 1 insertion(+)"
+
+
+def test_a_merge_that_the_person_undid_is_not_in_the_base(matins, repo):
+    night(matins, "echo done > chore")
+    matins("merge", "job")
+    repo("reset", "--hard", "origin/main")
+    assert night(matins, "ls")["finalText"].split() == ["code", "other"]
+
+
+def test_a_moved_repository_takes_its_proposal_along(matins, repo):
+    first = night(matins, "echo four >> code")["worktree"]
+    matins.until(lambda: not matins.processes())
+    moved = repo.path.rename(matins.user_home / "moved")
+    matins.folder = matins.user_home
+    assert "is gone" in matins.json("review")[0]["problem"]
+    second = night(matins, "echo five >> code", "--cwd", moved)["worktree"]
+    assert (second["proposal"], second["diffstat"]) == (first["proposal"], "1 file changed, 2 insertions(+)")

@@ -1,0 +1,227 @@
+"""What a run finds in its worktree, and what becomes of all that it leaves there."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from tests.proposals.repository import FILES, Repository, kept, night, notes, run
+
+TOKEN = "tok-5f1c09a7b3e2d4c6"
+
+
+def test_a_change_is_one_commit_of_the_persons_and_their_checkout_is_untouched(matins, repo):
+    repo.work_in_progress()
+    before = repo.all_that_is_theirs()
+    done = night(
+        matins, "echo four >> code; rm other; mkdir other; echo new > 'other/a b'", "--check", "true"
+    )
+    tree = done["worktree"]
+    assert (tree["base"], tree["baseName"], tree["check"]) == (
+        repo("rev-parse", "main"),
+        "origin/main",
+        "passed",
+    )
+    assert tree["diffstat"] == "3 files changed, 2 insertions(+), 1 deletion(-)"
+    said = repo("log", "--format=%an|%cn|%s|%(trailers:key=Matins-Run,valueonly)", f"main..{tree['branch']}")
+    assert said == f"Tester|Tester|job: change code, other, other/a b|{done['runId']}"
+    assert repo.all_that_is_theirs() == before and done["notes"] == []
+
+
+def test_a_run_that_changes_nothing_leaves_no_branch(matins, repo):
+    assert night(matins, "cat code")["worktree"] is None
+    assert repo.our_branches() == [] and matins.json("review") == []
+
+
+def test_the_branch_is_free_to_be_switched_to_and_deleted(matins, repo):
+    branch = night(matins, "echo four >> code")["worktree"]["branch"]
+    repo("switch", branch)
+    repo("switch", "main")
+    repo("branch", "-D", branch)
+    assert matins.json("review") == []
+
+
+def test_ignored_output_is_kept_and_named_and_what_set_up_made_is_not(matins, repo):
+    setup = "test -d node_modules || { mkdir node_modules; echo dep > node_modules/dep; echo installed >> ~/log; }"
+    first = night(
+        matins, "cat node_modules/dep; mkdir -p dist; echo one > dist/report.html", "--setup", setup
+    )
+    second = night(matins, "cat node_modules/dep; echo two > dist/report.html")
+    assert [(kept(each) / "dist/report.html").read_text() for each in (first, second)] == ["one\n", "two\n"]
+    assert f"kept in {kept(first)}: dist/report.html" in notes(first) and os.listdir(kept(first)) == ["dist"]
+    assert (second["finalText"], (matins.user_home / "log").read_text()) == ("dep", "installed\n")
+
+
+def test_kept_files_count_for_retention_and_go_with_their_run(matins, repo):
+    matins("config", "set", "retention-size", "15kB")
+    first = night(matins, "mkdir -p dist; head -c 9000 /dev/zero > dist/out")
+    assert (kept(first) / "dist/out").exists()
+    second = run(matins)
+    matins.until(lambda: not kept(first).exists())
+    assert (kept(second) / "dist/out").exists()
+    assert "too large to keep with the run" in notes(night(matins, "head -c 20000 /dev/zero > dist/out"))
+
+
+@pytest.mark.parametrize("commits", ["", "git add -f -A; git commit -qm mine"], ids=["left", "committed"])
+def test_no_commit_holds_a_secret_an_included_file_or_what_set_up_made(matins, repo, commits):
+    repo.commit({".worktreeinclude": ".env.local\nuntracked\n"})
+    (repo.path / ".env.local").write_text("LOCAL=1\n")
+    (repo.path / "untracked").write_text("not ignored, so not copied\n")
+    script = f'cat .env.local; test ! -e untracked && echo "T=$TOKEN" > .env; : > .gitignore; echo 4 >> code\n{commits}'
+    done = night(matins, script, "--env", f"TOKEN={TOKEN}", "--setup", "echo x > made; echo x >> other")
+    branch = done["worktree"]["branch"]
+    assert done["finalText"] == "LOCAL=1"
+    assert repo("log", "--format=", "--name-only", f"origin/main..{branch}").split() == [".gitignore", "code"]
+    assert TOKEN not in repo("log", "-p", "--all")
+    assert (
+        "for holding a stored secret: .env" in notes(done) and (kept(done) / ".env").read_text() == "T=***\n"
+    )
+
+
+def test_a_secret_that_the_run_committed_and_took_out_again_is_not_in_the_history(matins, repo):
+    script = 'echo "$TOKEN" > k; git add k; git commit -qm a; git rm -q k; echo 4 >> code; git commit -qam b'
+    done = night(matins, script, "--env", f"TOKEN={TOKEN}")
+    assert TOKEN not in repo("log", "-p", "--all") and done["worktree"]["diffstat"].startswith(
+        "1 file changed"
+    )
+
+
+def test_a_stored_value_that_the_repository_has_already_is_no_secret_from_it(matins, repo):
+    repo.move_remote({"hosts": f"{TOKEN}\n"})
+    done = night(matins, "echo more >> hosts", "--env", f"TOKEN={TOKEN}")
+    assert repo("show", f"{done['worktree']['branch']}:hosts") == f"{TOKEN}\nmore"
+
+
+def test_a_hook_that_objects_fails_the_check_and_what_it_refused_never_stays_in_the_history(matins, repo):
+    repo.hook("pre-commit", "! git diff --cached --name-only | grep -x .env")
+    refused = night(matins, "echo KEY=1 > .env; echo four >> code", status=1)
+    branch = refused["worktree"]["branch"]
+    assert (refused["reason"], refused["worktree"]["check"]) == ("check", "failed")
+    assert "pre-commit hook" in refused["error"] and ".env" in repo.files(branch)
+    assert night(matins, "echo five >> code", status=1)["reason"] == "check"
+    mended = night(matins, "rm .env")
+    assert (mended["worktree"]["branch"], mended["worktree"]["check"]) == (branch, None)
+    assert repo("log", "--format=", "--name-only", f"main..{branch}").split() == ["code"]
+    assert repo("show", f"{branch}:code").endswith("four\nfive")
+
+
+def test_hooks_may_change_the_files_and_the_message(matins, repo):
+    repo.hook("pre-commit", "echo formatted >> code; git add code")
+    repo.hook("commit-msg", 'echo "Change-Id: I1" >> "$1"')
+    branch = night(matins, "echo four >> code")["worktree"]["branch"]
+    assert repo("show", f"{branch}:code").endswith("four\nformatted")
+    assert repo("log", "--format=%B", f"main..{branch}").endswith("Change-Id: I1")
+
+
+def test_a_submodule_is_filled_and_what_is_written_in_it_is_kept(matins, repo):
+    library = Repository.alone(matins, matins.user_home / "library", {"lib": "lib\n"})
+    repo("-c", "protocol.file.allow=always", "submodule", "add", library.path, "vendor/library")
+    repo("commit", "-m", "Add the library")
+    repo("push")
+    before = repo.all_that_is_theirs()
+    script = "cd vendor/library; cat lib; echo mine >> lib; git commit -qam mine; echo new > new"
+    done = night(matins, script)
+    assert (done["finalText"], done["worktree"]) == ("lib", None) and "vendor/library/new" in notes(done)
+    assert "+mine" in (kept(done) / "vendor/library.patch").read_text()
+    library("fetch", kept(done) / "vendor/library.bundle", "HEAD")
+    assert library("show", "FETCH_HEAD:lib") == "lib\nmine"
+    newer = library.commit({"lib": "newer\n"})
+    bumped = night(matins, "cd vendor/library; cat lib; ls; git fetch -q; git checkout -q origin/main")
+    assert (bumped["finalText"], bumped["notes"]) == ("lib\nlib", [])
+    assert repo("rev-parse", f"{bumped['worktree']['branch']}:vendor/library") == newer
+    assert repo.all_that_is_theirs() == before
+
+
+def test_a_nested_clone_is_kept_with_the_run_and_not_committed_as_a_link(matins, repo):
+    script = (
+        "git init -q inner; echo x > inner/x; git -C inner add x; git -C inner commit -qm x; echo 4 >> code"
+    )
+    done = night(matins, f"{script}; git add -A 2>/dev/null")
+    assert repo.files(done["worktree"]["branch"]) == set(FILES) and "inner/" in notes(done)
+    assert Repository(matins, kept(done) / "inner")("show", "HEAD:x") == "x"
+
+
+def test_a_commit_left_on_a_detached_head_is_on_a_branch_that_the_record_names(matins, repo):
+    stray = "git switch -q --detach; echo {0} > {0}; git add {0}; git commit -qm {0}; git switch -q -"
+    alone = night(matins, stray.format("first"))
+    assert "first" in repo.files(alone["worktree"]["branch"])
+    beside = night(matins, stray.format("second") + "; echo four >> code")
+    aside = notes(beside).rpartition(" ")[2]
+    assert "second" in repo.files(aside) and "second" not in repo.files(beside["worktree"]["branch"])
+
+
+def test_a_run_that_switches_to_main_and_fails_leaves_main_alone(matins, repo):
+    private = repo.commit({"private": "not pushed\n"})
+    repo("switch", "-c", "elsewhere")
+    done = night(matins, "git checkout -q main; echo four >> code; exit 1", status=1)
+    branch = done["worktree"]["branch"]
+    assert repo("rev-parse", "main") == private and not repo.has(private, branch)
+    assert repo("diff", "--name-only", "origin/main", branch) == "code"
+    repo("switch", "main")
+
+
+def test_a_run_cannot_drop_a_commit_that_someone_put_on_its_branch(matins, repo):
+    branch = night(matins, "echo four >> code")["worktree"]["branch"]
+    repo("switch", branch)
+    theirs = repo.commit({"theirs": "theirs\n"})
+    repo("switch", "main")
+    night(matins, "echo five >> code; git commit -qa --amend -m rewritten")
+    assert repo.has(theirs, branch) and repo("show", f"{branch}:code").endswith("five")
+
+
+def test_what_the_person_left_in_the_worktree_is_kept(matins, repo):
+    tree = Repository(matins, night(matins, "echo four >> code")["worktree"]["path"])
+    theirs = tree.commit({"committed": "by hand\n"})
+    (tree.path / "unsaved").write_text("by hand\n")
+    done = night(matins, "ls")
+    assert done["finalText"].split() == ["code", "other"] and (kept(done) / "found/unsaved").exists()
+    assert repo("branch", "--contains", theirs, "--format=%(refname:short)") in notes(done)
+
+
+def test_a_slow_checkout_meets_the_timeout_and_the_next_run_is_whole(matins, repo):
+    repo.move_remote({".gitattributes": "code filter=slow\n"})
+    repo("config", "filter.slow.smudge", "sleep 600; cat")
+    slow = night(matins, "cat code", "--timeout", "2s", status=1)
+    assert (slow["reason"], slow["worktree"], repo.our_branches()) == ("timeout", None, [])
+    repo("config", "--unset", "filter.slow.smudge")
+    done = night(matins, "cat code other", "--timeout", "5m")
+    assert (done["finalText"], done["worktree"], done["notes"]) == ("one\ntwo\nthree\nother", None, [])
+
+
+def test_a_failed_set_up_fails_the_run_and_proposes_nothing(matins, repo):
+    done = night(matins, "echo ran", "--setup", "echo x > half; echo no network >&2; exit 3", status=1)
+    assert (done["reason"], done["finalText"], done["worktree"]) == ("setup", None, None)
+    assert "no network" in done["error"] and repo.our_branches() == []
+
+
+def test_a_job_in_a_subfolder_works_in_that_folder_of_the_worktree(matins, repo):
+    repo.commit({"app/main": "main\n"})
+    repo("push")
+    done = night(matins, "echo more >> main", "--cwd", repo.path / "app")
+    matins("merge", "job")
+    assert done["notes"] == [] and (repo.path / "app/main").read_text() == "main\nmore\n"
+
+
+def test_the_size_limit_removes_clean_worktrees_and_reports_the_rest(matins, repo):
+    moved = Repository.alone(matins, matins.user_home / "moved")
+    script = "head -c 9000 /dev/urandom > big"
+    clean, nested, edited = (
+        Path(night(matins, script, name=name)["worktree"]["path"]) for name in ("clean", "nested", "edited")
+    )
+    orphan = Path(night(matins, script, "--cwd", moved.path, name="orphan")["worktree"]["path"])
+    matins.until(lambda: not matins.processes())
+    Repository.alone(matins, nested / "clone")
+    (edited / "by-hand").write_text("unsaved")
+    moved.path.rename(moved.path.with_name("elsewhere"))
+    matins("config", "set", "worktree-size", "1kB")
+    run(matins, "clean")
+    matins.until(lambda: not matins.processes())
+    assert (clean.exists(), nested.exists(), edited.exists(), orphan.exists()) == (False, True, True, True)
+    said = matins("inbox").stdout
+    assert (
+        f"{nested}" in said
+        and "the repository clone/" in said
+        and f"{orphan}" in said
+        and "has moved" in said
+    )
+    assert run(matins, "clean")["worktree"]["diffstat"] and len(repo.our_branches()) == 3
