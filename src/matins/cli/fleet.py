@@ -34,6 +34,9 @@ def worker_flags(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--allow-shell", action="store_true", help="take shell jobs, --gate, --check, --allow and --env-file"
     )
+    parser.add_argument(
+        "--require-sandbox", action="store_true", help="take only jobs that run wholly in the sandbox"
+    )
     parser.add_argument("--max-parallel", metavar="N", help="how many runs go at once (default: the setting)")
 
 
@@ -59,6 +62,7 @@ def worker_command(store: Store, args: Namespace) -> None:
         roots=args.root,
         max_access=args.max_access,
         allow_shell=args.allow_shell,
+        require_sandbox=args.require_sandbox,
         max_parallel=args.max_parallel,
         began=began,
         ended=ended,

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 from contextlib import ExitStack
+from typing import TYPE_CHECKING
 
 from matins.execute.transcript import Transcript
 from matins.execute.watch import Watch
@@ -11,6 +12,9 @@ from matins.model.job import Job
 from matins.model.profiles import Profile
 from matins.model.run import Run
 from matins.store import Store
+
+if TYPE_CHECKING:
+    from matins.sandbox.agent import StandIn
 
 
 class Attempt:
@@ -41,6 +45,8 @@ class Attempt:
         self.output: str | None = None
         """A file with all that a script printed, if it has followers."""
         self.wrote_notes = False
+        self.stand_in: StandIn | None = None
+        """The agent's folder in the sandbox, from `confine.start` until `confine.run`."""
         self._save = save
 
     @property

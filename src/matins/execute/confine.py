@@ -1,18 +1,118 @@
 """Starting a process that the agent's work can influence: the agent itself, or a command in its folder."""
 
-from collections.abc import Mapping, Sequence
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import TYPE_CHECKING
 
 from matins import agents
 from matins.agents.contract import Launch, Request
+from matins.errors import Failure
 from matins.execute import process
 from matins.execute.attempt import Attempt
+from matins.execute.watch import Stop
+
+if TYPE_CHECKING:
+    from matins.sandbox.box import Box
+
+_MOST_NAMED = 5
 
 
 def start(attempt: Attempt, request: Request) -> Launch:
-    return agents.command(attempt.profile.agent or "").start(request)
+    """The agent's command line, for `run`."""
+    agent = attempt.profile.agent or ""
+    if not attempt.job.spec.sandbox or agent == "shell":
+        return agents.command(agent).start(request)
+    from matins.sandbox.agent import StandIn
+
+    attempt.stand_in = StandIn(_box(attempt), agent, request)
+    return attempt.stand_in.launch
 
 
 def run(
     attempt: Attempt, args: Sequence[str], env: Mapping[str, str], listener: process.Listener
 ) -> process.Ended:
-    return process.run(args, attempt.cwd, env, attempt.watch, listener)
+    """Raises `Failure` if the job has a sandbox and it cannot be made."""
+    if not attempt.job.spec.sandbox:
+        return process.run(args, attempt.cwd, env, attempt.watch, listener)
+    from matins.sandbox import command, probe
+    from matins.sandbox.box import Extra
+
+    box, heard = _box(attempt), _KeepingErrors(listener)
+    stand_in, attempt.stand_in = attempt.stand_in, None
+    extra, private = (stand_in.extra, stand_in.folder) if stand_in else (Extra(), None)
+    with ExitStack() as held:
+        if stand_in:
+            held.enter_context(stand_in.in_use())
+        if notes := env.get("MATINS_MEMORY"):
+            private = private or box.new_private_folder()
+            env = {**env, "MATINS_MEMORY": held.enter_context(_copy_of(notes, private))}
+        confined = held.enter_context(command.confine(box, args, attempt.cwd, env, extra, private))
+        ended = process.run(confined.args, attempt.cwd, confined.env, attempt.watch, heard)
+    attempt.run = attempt.run._replace(
+        blocked=tuple(dict.fromkeys([*attempt.run.blocked, *confined.blocked]))
+    )
+    if confined.set_aside:
+        attempt.run = attempt.run.with_note(_of_set_aside(confined.set_aside, box.offered[0]))
+    if not (confined.started or ended.stop):
+        raise Failure(probe.explain(heard.last.decode(errors="replace")))
+    return ended
+
+
+class _KeepingErrors:
+    """A listener that passes all on, and keeps the end of standard error."""
+
+    def __init__(self, listener: process.Listener) -> None:
+        self.outbox, self._listener, self.last = listener.outbox, listener, b""
+
+    def output(self, chunk: bytes) -> None:
+        self._listener.output(chunk)
+
+    def errors(self, chunk: bytes) -> None:
+        self.last = (self.last + chunk)[-1000:]
+        self._listener.errors(chunk)
+
+    def beat(self) -> Stop | None:
+        return self._listener.beat()
+
+
+def _box(attempt: Attempt) -> "Box":
+    from matins.sandbox.box import Box
+
+    spec, store, worktree = attempt.job.spec, attempt.store.home, attempt.run.worktree
+    return Box(
+        worktree.path if worktree else attempt.cwd,
+        store,
+        os.path.join(attempt.job.folder(store), "cache"),
+        attempt.watch.place.scratch(),
+        attempt.env,
+        spec.net,
+        spec.read,
+        spec.write,
+        [spec.env_file] if spec.env_file else [],
+        worktree and worktree.branch,
+    )
+
+
+@contextmanager
+def _copy_of(notes: str, folder: str) -> Iterator[str]:
+    """A script's notes are in the store, which is hidden."""
+    import shutil
+
+    copy = os.path.join(folder, os.path.basename(notes))
+    if os.path.exists(notes):
+        shutil.copyfile(notes, copy)
+    yield copy
+    if not os.path.lexists(copy):
+        if os.path.exists(notes):
+            os.remove(notes)
+    elif os.path.isfile(copy) and not os.path.islink(copy):
+        os.replace(copy, notes)
+
+
+def _of_set_aside(paths: Sequence[str], folder: str) -> str:
+    from matins.sandbox.protection import SET_ASIDE
+
+    names = [path.removeprefix(folder + os.sep) for path in paths[:_MOST_NAMED]]
+    more = f" and {len(paths) - _MOST_NAMED} more" if len(paths) > _MOST_NAMED else ""
+    return f"renamed with {SET_ASIDE}, so that it does not run outside the sandbox: {', '.join(names)}{more}"

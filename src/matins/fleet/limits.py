@@ -16,6 +16,7 @@ RANKS = ("read", "edit", "inherit", "full")
 """`inherit` is whatever the agent's settings on the worker allow, which may be all."""
 # An env file can name a program to run, by PATH or NODE_OPTIONS.
 _AS_GOOD_AS_A_SHELL = ("gate", "setup", "check", "then", "allow", "env_file")
+_OUTSIDE_THE_SANDBOX = ("gate", "if_changed", "then", "env_file")
 
 
 class Limits(NamedTuple):
@@ -23,6 +24,7 @@ class Limits(NamedTuple):
     """With links resolved."""
     max_access: str
     allow_shell: bool
+    require_sandbox: bool = False
 
 
 def vetted(store: Store, definition: Json, limits: Limits) -> Spec:
@@ -35,6 +37,10 @@ def vetted(store: Store, definition: Json, limits: Limits) -> Spec:
     spec = spec._replace(
         on=None, cwd=_inside(spec.cwd, limits), env_file=spec.env_file and _inside(spec.env_file, limits)
     )
+    read, write = (tuple(_inside(path, limits) for path in paths) for paths in (spec.read, spec.write))
+    spec = spec._replace(read=read, write=write)
+    if limits.require_sandbox:
+        _wholly_confined(sent.id, spec)
     used = [profiles.resolve(spec, given, fallback=fallback) for fallback in (False, True)]
     needs = ["--" + options.OPTIONS[key].flag for key in _AS_GOOD_AS_A_SHELL if getattr(spec, key)]
     needs += ["--agent shell"] * any(profile.agent == "shell" for profile in used)
@@ -51,13 +57,24 @@ def vetted(store: Store, definition: Json, limits: Limits) -> Spec:
     if used[0].agent is None:
         raise Failure("neither the job nor its profile on this worker names an agent")
     checks.sound(store, sent.id, spec, given)
-    checks.outside(spec, None)
+    # A sandbox is not tried out here, as the run is about to make one.
+    checks.outside(spec._replace(sandbox=None), None)
     if not used[0].wrapper:
         try:
             environment.program(used[0].agent, {**os.environ, **used[0].env})
         except Failure:
             raise Failure(f"{used[0].agent} is not on this worker's PATH") from None
     return spec
+
+
+def _wholly_confined(name: str, spec: Spec) -> None:
+    if not spec.sandbox:
+        raise Failure(f'this worker was started with --require-sandbox; run "matins edit {name} --sandbox"')
+    if flags := ["--" + options.OPTIONS[key].flag for key in _OUTSIDE_THE_SANDBOX if getattr(spec, key)]:
+        raise Failure(
+            f"the job has {' and '.join(flags)}, which would act outside the sandbox, and this worker was started"
+            " with --require-sandbox"
+        )
 
 
 def _inside(path: str, limits: Limits) -> str:

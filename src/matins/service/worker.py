@@ -17,6 +17,7 @@ def work(
     roots: Sequence[str],
     max_access: str,
     allow_shell: bool,
+    require_sandbox: bool,
     max_parallel: str | None,
     began: Callable[[str, int], None],
     ended: Callable[[Run, str], None],
@@ -30,13 +31,18 @@ def work(
         if not os.path.isdir(os.path.expanduser(root)):
             raise BadInput(f"--root: there is no folder {quote(root)}")
     backend.require_fleet()
+    if require_sandbox:
+        from matins.sandbox import probe
+
+        if why := probe.obstacle(os.environ):
+            raise BadInput(f"--require-sandbox: {why}")
     from matins.fleet import limits, worker, worker_store
 
     def tell(run: Run) -> None:
         ended(run._replace(remote=run.remote._replace(queue=queue)), worker_store.folder(store.home, queue))
 
     within = limits.Limits(
-        [os.path.realpath(os.path.expanduser(root)) for root in roots], access, allow_shell
+        [os.path.realpath(os.path.expanduser(root)) for root in roots], access, allow_shell, require_sandbox
     )
     worker.work(
         store, queue, within, places, worker.Voice(lambda post: began(post.worker, places), tell, warn)

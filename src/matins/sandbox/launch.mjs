@@ -1,0 +1,68 @@
+// Runs outside the sandbox: starts srt's proxy, starts inside.py under srt, and reports what happened.
+// The `srt` command would do, but it does not say which hosts it refused, and it exits 0 after a signal.
+import { spawn } from "node:child_process";
+import { appendFileSync, readFileSync } from "node:fs";
+import { enableCompileCache } from "node:module";
+import { dirname } from "node:path";
+import { pathToFileURL } from "node:url";
+
+const MOST_HOSTS = 50;
+
+const planFile = process.argv[2];
+const plan = JSON.parse(readFileSync(planFile, "utf8"));
+const report = (event) => appendFileSync(plan.report, `${JSON.stringify(event)}\n`);
+const blocked = new Set();
+
+function refuse({ host, port }) {
+  const address = `${host.includes(":") && !host.startsWith("[") ? `[${host}]` : host}:${port}`;
+  if (blocked.size < MOST_HOSTS && !blocked.has(address)) {
+    blocked.add(address);
+    report({ blocked: address });
+  }
+  return false;
+}
+
+async function wrap() {
+  // srt leaves stand-ins for absent files in its own folder, and `git add` fails on them.
+  process.chdir(dirname(planFile));
+  enableCompileCache(plan.compileCache);
+  const { SandboxManager: srt } = await import(pathToFileURL(plan.library).href);
+  await srt.initialize(plan.settings, refuse);
+  // Each warning is of a protection that srt would go without.
+  const { warnings } = srt.checkDependencies();
+  if (warnings.length) throw new Error(warnings.join("; "));
+  const { filesystem } = plan.settings;
+  const proxy = srt.getLinuxHttpSocketPath();
+  const allowRead = proxy ? [...filesystem.allowRead, proxy] : filesystem.allowRead;
+  return srt.wrapWithSandbox(plan.command, undefined, { filesystem: { ...filesystem, allowRead } });
+}
+
+const wrapped = await wrap().catch((error) => {
+  console.error(error.message);
+  process.exit(1);
+});
+
+// The runner sends TERM to every process. Only the command may act on it: if bubblewrap did, the command
+// would be killed with no time to tidy up. The last `exit` keeps the shell as bubblewrap's parent.
+process.removeAllListeners("SIGTERM").on("SIGTERM", () => {});
+const stdio = ["inherit", "inherit", "inherit", "pipe"];
+const child = spawn("/bin/sh", ["-c", `trap '' TERM; ${wrapped}; exit $?`], { stdio });
+
+function end(status) {
+  if (status >= 0) process.exit(status);
+  process.removeAllListeners("SIGTERM").once("exit", () => process.kill(process.pid, -status));
+  process.exit(128 - status);
+}
+
+// inside.py writes "started", and later the command's status. It stays while the command has left
+// processes behind, which the runner then ends as it does outside.
+let said = "";
+let status;
+child.stdio[3].on("data", (chunk) => {
+  if (!said) report({ started: true });
+  said += chunk;
+  const ended = /^(-?\d+) (alone|leftovers)\n/m.exec(said);
+  status = ended ? Number(ended[1]) : undefined;
+  if (ended?.[2] === "leftovers") end(status);
+});
+child.on("close", (code) => end(status ?? code ?? 1));
