@@ -18,6 +18,7 @@ lint: $(VENV)/developer
 	for platform in linux darwin win32; do $(BIN)/mypy --strict --platform $$platform || exit 1; done
 
 crash: $(VENV)/developer
+	SEQUENCES=3000 $(BIN)/python -m pytest -q tests/crash/test_sequences.py -k no_item
 	$(BIN)/python -m tests.crash.storm --slots 10000 --kills 1000 $(ARGS)
 
 bench: $(VENV)/developer

@@ -25,10 +25,10 @@ def start(store: Store, job: Job, item: Item, permit: Callable[[Job], None], now
         return as_it_stands(store, job, item.run_id)
 
 
-def retry(store: Store, job: Job, run_id: str | None, now: int) -> Run:
+def retry(store: Store, job: Job, run_id: str | None, now: int, detached: bool = False) -> Run:
     recover.recover(store)
     with store.write():
-        item = owe_again(store, job, run_id, now)
+        item = owe_again(store, job, run_id, now, detached)
         admit.all_due(store, now)
         return as_it_stands(store, job, item.run_id)
 
@@ -73,7 +73,7 @@ def ask(store: Store, job: Job, item: Item, now: int) -> Item | None:
     return stored
 
 
-def owe_again(store: Store, job: Job, run_id: str | None, now: int) -> Item:
+def owe_again(store: Store, job: Job, run_id: str | None, now: int, detached: bool) -> Item:
     """Inside a transaction. With no run named: all that was set aside, or else the item that ended last.
 
     Returns the first, which counts as asked for. The others wait their turn.
@@ -91,7 +91,7 @@ def owe_again(store: Store, job: Job, run_id: str | None, now: int) -> Item:
         raise BadInput(
             f'{quote(job.id)} has nothing that failed or was dropped; "matins run {job.id}" runs it'
         )
-    return [_revived(store, each, each is chosen[0], now) for each in chosen][0]
+    return [_revived(store, each._replace(detached=detached), each is chosen[0], now) for each in chosen][0]
 
 
 def as_it_stands(store: Store, job: Job, run_id: str) -> Run:

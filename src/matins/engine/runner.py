@@ -71,7 +71,7 @@ def carry_out(store: Store, run_id: str) -> Run | None:
         watch.let_sleep()
         tree.adopt_orphans(False)
         signal.signal(signal.SIGTERM, before)
-        return _record(store, item, run, output, place, held)
+        return record(store, item, run, output, place, held)
 
 
 def take_up(store: Store, run_id: str, now: int) -> tuple[Job, Item, Run, Profile | Failure] | None:
@@ -101,7 +101,7 @@ def save(store: Store, item: Item, run: Run) -> None:
         transitions.go_on(store, item, run, "progress")
 
 
-def _record(store: Store, item: Item, run: Run, output: str | None, place: Active, held: ExitStack) -> Run:
+def record(store: Store, item: Item, run: Run, output: str | None, place: Active, held: ExitStack) -> Run:
     """A store that is locked or full is waited for: while the lock is held, nobody calls the run lost."""
     ended, gives_up = clock.now(), time.monotonic() + _PATIENCE
     while True:

@@ -187,8 +187,6 @@ def _joined_skip(store: Store, run: Run) -> Run:
 
 
 def _is_like(last: Run, run: Run) -> bool:
-    return (last.job_key, bool(last.manual), last.work.folder) == (
-        run.job_key,
-        bool(run.manual),
-        run.work.folder,
-    )
+    """Slots are counted in the records of first attempts, so a first attempt joins no later one."""
+    same = (last.job_key, last.work.folder) == (run.job_key, run.work.folder)
+    return same and bool(last.manual) == bool(run.manual) and (last.attempt == 1 or run.attempt > 1)

@@ -30,8 +30,9 @@ class Active:
         if not self._is_held:
             return
         self._is_held = False
-        with suppress(OSError):
-            os.remove(self._stop)
+        for path in (self._stop, self._folder + ".live"):
+            with suppress(OSError):
+                os.remove(path)
         # Most have only files, and shutil would add a twentieth to a runner's memory.
         with suppress(OSError):
             for name in os.listdir(self._folder):

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from temporalio.client import Client
 
 from matins.errors import Failure
+from matins.execute.live import Live
 from matins.execute.transcript import OURS
 from matins.execute.view import LONGEST_LINE
 from matins.fleet import calls, pull, server
@@ -30,6 +31,18 @@ def wait(store: Store, run: Run, patience: float) -> Run:
 def until_begun(store: Store, run: Run) -> Run:
     """A worker will take it, and following it waits for that."""
     return run
+
+
+def live_text(store: Store, run: Run) -> Live | None:
+    if not (worker := run.remote.worker):
+        return None
+    try:
+        found = json.loads(
+            server.call(store, lambda client: calls.ask(client, worker, "live", run.id)) or "null"
+        )
+    except server.Unreachable:
+        return None
+    return Live(*found) if found else None
 
 
 def lines(store: Store, run: Run, follow: bool, on_wait: Callable[[], object]) -> Iterator[bytes]:

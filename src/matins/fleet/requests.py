@@ -21,9 +21,9 @@ def start(store: Store, job: Job, item: Item, permit: Callable[[Job], None], now
     return follow.as_it_stands(store, cache.as_copy(answer, job))
 
 
-def retry(store: Store, job: Job, run_id: str | None, now: int) -> Run:
+def retry(store: Store, job: Job, run_id: str | None, now: int, detached: bool = False) -> Run:
     return follow.as_it_stands(
-        store, cache.as_copy(_request(store, job, {"kind": "retry", "id": run_id}), job)
+        store, cache.as_copy(_request(store, job, {"kind": "retry", "id": run_id, "detached": detached}), job)
     )
 
 

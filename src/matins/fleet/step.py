@@ -149,7 +149,11 @@ class _Step:
 
     def retry(self, request: Json) -> Json:
         try:
-            return wire.pack(requests.owe_again(self.store, self.job, request["id"], self.now).as_run())
+            return wire.pack(
+                requests.owe_again(
+                    self.store, self.job, request["id"], self.now, request["detached"]
+                ).as_run()
+            )
         except BadInput as error:
             return {"refusal": f"{error}; a queue keeps only a job's last two records for this"}
 

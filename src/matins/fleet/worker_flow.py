@@ -10,6 +10,7 @@ from contextlib import closing, suppress
 
 from temporalio import workflow
 
+from matins.execute import live
 from matins.fleet import wire, worker_store
 from matins.fleet.wire import Json
 from matins.store import Store, fleet, runs
@@ -42,6 +43,13 @@ class WorkerFlow:
                 file.seek(offset)
                 return base64.b64encode(file.read(_PAGE)).decode()
         return ""
+
+    @workflow.query
+    def live(self, run_id: str) -> str:
+        """What its agent is writing now, as JSON."""
+        with closing(Store(self.folder)) as store:
+            run = runs.get(store, run_id)
+            return json.dumps(run and live.read(store, run))
 
     @workflow.query
     def records(self, after: int, name: str | None) -> Json:

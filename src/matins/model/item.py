@@ -78,6 +78,8 @@ class Item(NamedTuple):
     attempt: int = 1
     due_at: int | None = None
     agent: str | None = None
+    detached: bool = False
+    """Whoever asked for it does not wait for it, so it notifies as a scheduled run does."""
     why: str | None = None
     """What it waits for, in words."""
     waiting_since: int = 0
@@ -162,6 +164,7 @@ class Item(NamedTuple):
             slot=self.key if self.kind == "slot" else None,
             due_at=self.due_at,
             error=self.why,
+            detached=self.detached,
             agent=self.agent,
             work=Work(self.id, self.key, self.folder, not self.is_bare),
             start=Start(fallback=self.fallback),

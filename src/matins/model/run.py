@@ -127,6 +127,8 @@ class Run(NamedTuple):
     # The rest are stored together as JSON, so a field can be added with no migration.
     answered: bool = False
     """The model replied at least once, so work may have been done."""
+    detached: bool = False
+    """Whoever asked for it did not wait for it."""
     denied: Sequence[str] = ()
     blocked: Sequence[str] = ()
     """Hosts that the sandbox refused."""
