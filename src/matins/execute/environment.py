@@ -77,6 +77,16 @@ def build(store: Store, job: Job, profile: Profile, run_id: str) -> dict[str, st
     }
 
 
+def of_commands(store: Store, job: Job, profile: Profile, run_id: str) -> dict[str, str]:
+    """What a script, a gate, a check and git get."""
+    return build(store, job, profile, run_id)
+
+
+def with_login(env: Mapping[str, str], job: Job, profile: Profile) -> dict[str, str]:
+    """What the agent gets, given what the job's commands get."""
+    return dict(env)
+
+
 def stored(job: Job, profile: Profile) -> dict[str, str]:
     """The variables that the user gave: the profile's, then the file's, then the job's own."""
     from_file = _read(job.spec.env_file) if job.spec.env_file else {}

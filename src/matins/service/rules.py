@@ -23,6 +23,8 @@ class Actor(NamedTuple):
     model: str | None = None
     conversation: str | None = None
     """Tells its drafts from others' where the agent gives no session id."""
+    tools: tuple[str, ...] | None = None
+    """Those that its session may use, where the agent tells."""
 
     @property
     def mark(self) -> str | None:

@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 
 from matins.agents import text
-from matins.agents.allow import admits, reason
+from matins.agents.allow import admits, reason, refusal
 from matins.agents.contract import (
     Record,
     Request,
@@ -17,7 +17,7 @@ _MODES = {"read": "default", "edit": "acceptEdits", "full": "bypassPermissions"}
 
 
 def refuse(access: str, allow: Sequence[str]) -> str | None:
-    return None
+    return refusal(allow)
 
 
 def arguments(request: Request) -> list[str]:

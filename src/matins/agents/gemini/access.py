@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 
 from matins.agents import text
+from matins.agents.allow import refusal
 from matins.agents.contract import (
     Request,
 )
@@ -26,7 +27,7 @@ _ANY = r"[^\x00]*"
 
 
 def refuse(access: str, allow: Sequence[str]) -> str | None:
-    return None
+    return refusal(allow)
 
 
 def arguments(request: Request) -> list[str]:

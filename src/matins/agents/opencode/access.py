@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from matins.agents.allow import refusal
 from matins.agents.contract import (
     Record,
 )
@@ -13,7 +14,7 @@ BUILT_IN = (*TOOLS["edit"], "bash", "task", "webfetch", "websearch")
 
 
 def refuse(access: str, allow: Sequence[str]) -> str | None:
-    return None
+    return refusal(allow)
 
 
 def rules(access: str, allowed: dict[str, str]) -> Record:

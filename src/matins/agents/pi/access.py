@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from matins.agents.allow import expression, reason
+from matins.agents.allow import expression, reason, refusal
 from matins.agents.contract import (
     Record,
     Request,
@@ -13,7 +13,7 @@ BUILT_IN = (*_TOOLS["edit"], "bash", "powershell")
 
 
 def refuse(access: str, allow: Sequence[str]) -> str | None:
-    return None
+    return refusal(allow)
 
 
 def extension_settings(request: Request) -> Record:
