@@ -78,6 +78,8 @@ class Report:
         self.answer: str | None = None
         self.draft = ""
         """The message being written now, for a live view."""
+        self.printing = ""
+        """What the command under way has printed so far, for a live view. "…" stands for a start that was cut."""
         self.denied: list[str] = []
         """The names of refused tools."""
         self.tools_open = 0

@@ -2,6 +2,7 @@
 
 import json
 import os
+import stat
 from collections.abc import Iterator
 
 from matins.agents.contract import Record
@@ -17,9 +18,10 @@ class Tail:
     def records(self, holding: bytes = b"") -> Iterator[Record]:
         """The whole lines that hold those bytes, of those written since the last call."""
         try:
-            if os.stat(self.path).st_size == self.offset:
+            found = os.stat(self.path)
+            if found.st_size == self.offset or not stat.S_ISREG(found.st_mode):
                 return
-            with open(self.path, "rb") as file:
+            with open(self.path, "rb", opener=_without_waiting) as file:
                 file.seek(self.offset)
                 while (line := file.readline(_PIECE)).endswith(b"\n") or len(line) == _PIECE:
                     self.offset += len(line)
@@ -27,6 +29,11 @@ class Tail:
                         yield _decode(line)
         except OSError:
             return
+
+
+def _without_waiting(path: str, flags: int) -> int:
+    """The agent can put a FIFO in the file's place, and opening that would outlast any timeout."""
+    return os.open(path, flags | getattr(os, "O_NONBLOCK", 0))
 
 
 def _decode(line: bytes) -> Record:

@@ -32,6 +32,14 @@ def sound(store: Store, name: str, spec: Spec, given: Defaults, old: Spec | None
         from matins.notify import services
 
         services.check(address)
+    if not spec.worktree and (flags := _set(spec, ["base", "setup", "while_open", "pr"])):
+        raise BadInput(f"{flags[0]} goes with --worktree; add that too")
+    if spec.deliver == "live":
+        _refuse(_set(spec, ["then", "effort"]), "--deliver live, since an open session takes the prompt")
+    if spec.sandbox or spec.net or spec.read or spec.write:
+        from matins.sandbox import rules
+
+        rules.check(spec)
     if spec.on:
         unfit = _set(spec, _NOT_ON_A_QUEUE) + ["--deliver " + spec.deliver] * (spec.deliver != "new")
         _refuse(unfit, "--on, since that needs the state of one machine")
@@ -55,6 +63,10 @@ def sound(store: Store, name: str, spec: Spec, given: Defaults, old: Spec | None
 
 def outside(spec: Spec, old: Spec | None) -> None:
     """The checks that start another program, and so are never made under the store's lock."""
+    if spec.sandbox:
+        from matins.sandbox import rules
+
+        rules.check_here(spec, old)
     if (
         spec.worktree
         and not spec.on

@@ -56,7 +56,8 @@ def of_agent(run: Run, stream: Stream, ended: Ended, access: str | None, zone: s
     if report.denied and access == "inherit":
         flag = _flag_for(run.agent or "", report.denied)
         return run.failed(
-            "denied", f"{run.agent} was refused {', '.join(report.denied)}; to allow it, use {flag}"
+            "denied",
+            f"{run.agent} was refused {', '.join(report.denied)}; to allow it, use --sandbox, or {flag}",
         )
     return run.succeeded()
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from matins.agents.contract import Launch
-from matins.execute import jsonline
+from matins.execute import jsonline, live
 from matins.execute.transcript import Text, Transcript
 from matins.execute.watch import Stop, Watch
 
@@ -24,6 +24,7 @@ class Stream:
         watch: Watch,
         idle: tuple[float, str] | None,
         account: Callable[[], Stop | None],
+        live_text: live.Writer,
         spill: str | None = None,
     ) -> None:
         self.launch, self.outbox = launch, launch.outbox
@@ -37,6 +38,7 @@ class Stream:
         self.closed_in_time = False
         """Its closing event came before any stop, and so was no answer to our TERM."""
         self._transcript, self._watch, self._idle, self._account = transcript, watch, idle, account
+        self._live_text = live_text
         self._line = bytearray()
         self._overlong: Callable[[bytes], object] | None = None
         self._error_line = ""
@@ -62,6 +64,7 @@ class Stream:
 
     def beat(self) -> Stop | None:
         report = self.launch.report
+        self._live_text.update(report.draft, report.printing)
         self.closed_in_time = report.closed
         if stop := self._account():
             return stop
@@ -77,6 +80,7 @@ class Stream:
         return None
 
     def finish(self, exit_code: int | None) -> None:
+        self._live_text.clear()
         for record in self.launch.finish(exit_code):
             self._transcript.add(record)
 

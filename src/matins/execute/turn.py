@@ -3,9 +3,10 @@
 import os
 
 from matins import agents, clock, home, programs
+from matins.agents.allow import patterns
 from matins.agents.contract import Launch, Request
 from matins.errors import Failure, quote
-from matins.execute import confine, environment, memory, outcome
+from matins.execute import confine, environment, live, memory, outcome
 from matins.execute.attempt import Attempt
 from matins.execute.meter import Meter
 from matins.execute.stream import Stream
@@ -96,7 +97,7 @@ def _unless_it_cannot_go_on(attempt: Attempt) -> None:
 
 def _request(attempt: Attempt) -> Request:
     store, job, profile = attempt.store, attempt.job, attempt.profile
-    spec, agent, env = job.spec, profile.agent or "", dict(attempt.env)
+    spec, agent, env = job.spec, profile.agent or "", environment.with_login(attempt.env, job, profile)
     try:
         program = environment.program(agent, env, job.context.get(environment.PROGRAM))
     except Failure:
@@ -131,7 +132,7 @@ def _request(attempt: Attempt) -> Request:
         data,
         profile.model,
         profile.access or "inherit",
-        spec.allow,
+        patterns(spec.allow),
         profile.args,
         session,
         job.session_file if session and session == spec.session else known.session_file,
@@ -180,7 +181,8 @@ def _follow(attempt: Attempt, request: Request, launch: Launch) -> None:
     idle = limit(job.spec.idle_timeout) if launch.structured else None
     is_followed = not launch.structured and jobs.following(store, job.id)
     spill = os.path.join(watch.place.scratch(), "output") if is_followed else None
-    stream = Stream(launch, attempt.transcript, watch, idle, account, spill)
+    live_text = live.Writer(store, attempt.run, attempt.transcript.mask)
+    stream = Stream(launch, attempt.transcript, watch, idle, account, live_text, spill)
     env = {**request.env, **launch.env}
     attempt.transcript.flush()
     ended = confine.run(attempt, wrapped(profile, launch.args, env), env, stream)
@@ -193,9 +195,8 @@ def _follow(attempt: Attempt, request: Request, launch: Launch) -> None:
     answer = report.answer and attempt.transcript.mask.text(report.answer)[:_LONGEST_ANSWER]
     run = attempt.run._replace(exit_code=ended.exit_code, final_text=answer)
     run = run._replace(session=run.session._replace(carry=report.carry))
-    attempt.run = outcome.of_agent(
-        run, stream, ended, profile.access, clock.zone(job.context.get("TZ")), clock.now()
-    )
+    access = "full" if job.spec.sandbox and profile.access == "inherit" else profile.access
+    attempt.run = outcome.of_agent(run, stream, ended, access, clock.zone(job.context.get("TZ")), clock.now())
     _mind_last_turn(attempt, meter)
 
 

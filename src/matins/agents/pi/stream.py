@@ -19,8 +19,8 @@ from matins.agents.text import as_count, as_number, as_record, as_records, as_te
 from matins.errors import quote, suggest
 
 _DIALOGS = ("select", "confirm", "input", "editor")
-# These say again what `message_end` and `tool_execution_end` say.
-_REPEATS = ("message_update", "message_start", "tool_execution_update", "turn_start", "turn_end", "agent_end")
+# These say again what `message_end` says.
+_REPEATS = ("message_update", "message_start", "turn_start", "turn_end", "agent_end")
 _REPEAT_LINES = tuple(b'{"type":"%s"' % kind.encode() for kind in _REPEATS)
 _TEXT_DELTA = b'"assistantMessageEvent":{"type":"text_delta"'
 
@@ -44,6 +44,9 @@ class _Stream(Launch):
             if update.get("type") == "text_delta":
                 report.extend_draft(as_text(update.get("delta")))
             return ()
+        if kind == "tool_execution_update":
+            report.printing = text_of(as_record(record.get("partialResult")).get("content"))
+            return ()
         if kind == "message_end":
             message = as_record(record.get("message"))
             self._count(as_record(message.get("usage")))
@@ -55,6 +58,7 @@ class _Stream(Launch):
             report.tools_open += 1
         elif kind == "tool_execution_end":
             report.tools_open = max(0, report.tools_open - 1)
+            report.printing = ""
             if _was_refused(record):
                 report.deny(as_text(record.get("toolName")))
         elif kind == "compaction_end":
