@@ -151,7 +151,9 @@ def test_a_window_is_read_as_people_write_it(text, hours):
     assert window.read(text) == hours
 
 
-@pytest.mark.parametrize("text", ["23:00", "night", "07:00-07:00", "25:00-03:00"])
+@pytest.mark.parametrize(
+    "text", ["23:00", "night", "07:00-07:00", "25:00-03:00", "9am-5pm ET", "9am-5pm on mondays"]
+)
 def test_a_window_that_is_not_two_times_is_refused(text):
     with pytest.raises(BadInput, match=text):
         window.read(text)

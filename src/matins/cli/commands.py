@@ -35,6 +35,13 @@ GROUPS = {
         "overview": Command("inbox", "what needs attention, what ran, what is next (also: matins)"),
         "ui": Command("ui", "open the terminal interface"),
     },
+    "Proposals": {
+        "review": Command("proposals", "list the changes that wait for a decision"),
+        "diff": Command("proposals", "show a proposal's change"),
+        "merge": Command("proposals", "merge a proposal into your local branch"),
+        "pr": Command("proposals", "push a proposal, and open a draft pull request"),
+        "discard": Command("proposals", "turn a proposal down"),
+    },
     "Spending": {
         "usage": Command("accounts", "show tokens and cost by job and by day"),
         "holds": Command("accounts", "list or clear the holds on accounts"),

@@ -41,7 +41,7 @@ def retry_command(store: Store, args: Namespace) -> int:
 
 
 def reply_flags(parser: ArgumentParser) -> None:
-    parser.add_argument("name", metavar="NAME")
+    parser.add_argument("name", metavar="NAME", help="a job's name, or the id of a proposal to revise")
     parser.add_argument("text", nargs="+", metavar="TEXT")
     parser.add_argument("--run-id", metavar="ID", help="go on in this run's session, and not the last")
     parser.add_argument("--detach", action="store_true", help="return at once")
@@ -50,8 +50,9 @@ def reply_flags(parser: ArgumentParser) -> None:
 def reply_command(store: Store, args: Namespace) -> int:
     from matins.cli.show import by_id
 
-    to = None if args.run_id is None else by_id(store, args.run_id, args.name)
-    run = manual.reply(store, operations.find(store, args.name), " ".join(args.text), clock.now(), to)
+    job, to = manual.addressee(store, args.name)
+    to = to if args.run_id is None else by_id(store, args.run_id, job.id)
+    run = manual.reply(store, job, " ".join(args.text), clock.now(), to)
     return _see_through(store, run, args)
 
 

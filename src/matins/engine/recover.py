@@ -61,7 +61,9 @@ def _take_over(store: Store, run_id: str, place: active.Active) -> None:
         run = _cleaned_up(store, run, place)
     stop = place.stop_request()
     run = run.failed("killed", stop) if stop else run.failed("interrupted", why)
-    close.close(store, run._replace(transcript_bytes=transcript.size(store, run)), clock.now())
+    close.close(
+        store, run._replace(transcript_bytes=run.transcript_bytes + transcript.size(store, run)), clock.now()
+    )
 
 
 def _cleaned_up(store: Store, run: Run, place: active.Active) -> Run:

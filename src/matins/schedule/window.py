@@ -5,6 +5,7 @@ import re
 from matins.errors import BadInput, quote
 from matins.schedule import slots, wall
 from matins.schedule.durations import DAY, HOUR, MINUTE
+from matins.schedule.model import Schedule
 
 
 def read(text: str) -> str:
@@ -13,9 +14,14 @@ def read(text: str) -> str:
 
     ends = re.split(r"\s*(?:[-–—]|\bto\b|\band\b|\buntil\b)\s*", re.sub(r"(?i)^(from|between) ", "", text))
     try:
-        found = len(ends) == 2 and parse.parse(f"every 1m from {ends[0]} to {ends[1]}", 0, "UTC").window
+        schedule = parse.parse(f"every 1m from {ends[0]} to {' '.join(ends[1:])}", 0, "UTC")
     except BadInput:
-        found = None
+        schedule = Schedule("manual")
+    if schedule.zone:
+        raise BadInput(f"{quote(text)} names a zone; give the hours alone, and the job's zone as --tz")
+    found = (
+        schedule.window if schedule == Schedule("interval", every=MINUTE, window=schedule.window) else None
+    )
     if not found or found[0] % DAY == found[1] % DAY:
         raise BadInput(f"{quote(text)} is not two different times of day, such as 23:00-07:00 or 11pm-7am")
     return "-".join(f"{at % DAY // HOUR:02}:{at % HOUR // MINUTE:02}" for at in found)

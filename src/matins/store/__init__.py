@@ -114,6 +114,7 @@ class Store:
             # A claim must outlast a power cut, or its slot would fire again.
             db.execute("PRAGMA synchronous = FULL")
             db.execute("PRAGMA fullfsync = ON")  # On macOS, fsync alone leaves it in the disk's cache.
+            db.execute("PRAGMA secure_delete = ON")  # A key that is removed must not stay in a free page.
             if db.execute("PRAGMA user_version").fetchone()[0] != VERSION:
                 from matins.store.migrate import migrate
 

@@ -101,9 +101,9 @@ def last_record(store: Store, name: str, *, other_than: str = "") -> Run | None:
 
 def last_ok(store: Store, job: Job, folder: str = "") -> Run | None:
     """The job's own work, so not a reply."""
-    where = f"""job_id = ? AND +job_key = ? AND status = 'ok' AND trigger != 'reply'
+    where = f"""job_key = ? AND status = 'ok' AND trigger != 'reply'
         AND coalesce(json_extract(details, '$.folder'), '') = ? {_NEWEST}"""
-    return _first(store, where, job.id, job.key, folder)
+    return _first(store, where, job.key, folder)
 
 
 def forget_transcript(store: Store, run_id: str) -> None:
