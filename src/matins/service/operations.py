@@ -51,6 +51,8 @@ def create(
     spec = defaults.complete(spec._replace(cwd=spec.cwd or defaults.here()), given, actor)
     if spec.agent == actor.agent and not (spec.model or spec.profile):
         spec = spec._replace(model=actor.model)
+    if spec.sandbox is None and spec.deliver not in ("origin", "live") and settings.is_on(store, "sandbox"):
+        spec = spec._replace(sandbox=True)
     _check_outside(store, spec, None)
     maker = PERSON if actor.kind == "person" else actor.agent or "agent"
     job = Job(0, name, "disabled", 0, "", "", created_at or now, now, maker, role, spec=spec)

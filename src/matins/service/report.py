@@ -94,6 +94,10 @@ def advice(store: Store, job: Job) -> list[str]:
     elif settings.paused_until(store, job) > job.updated_at:
         notes.append('It is paused, so its slots are skipped until "matins resume".')
     notes += owed(store, job)
+    if job.spec.sandbox:
+        from matins.sandbox import rules
+
+        notes += rules.notes(job.spec)
     if job.spec.on:
         return notes + backend.unserved(store, job.spec.on)
     if job.spec.agent == "shell" or job.spec.deliver == "live":

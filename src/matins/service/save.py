@@ -43,6 +43,14 @@ def stored(store: Store, job: Job, old: Job | None, now: int) -> Job:
     backend.job_saved(store, job, old, now)
     upkeep.soon(store, now)
     sockets.note(store)
+    if (
+        job.spec.worktree
+        and not job.spec.on
+        and not (old and old.spec.worktree and old.spec.cwd == job.spec.cwd)
+    ):
+        from matins.execute import workspace
+
+        store.after_commit(lambda: workspace.note_first_branch(store, job))
     return job
 
 

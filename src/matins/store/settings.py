@@ -20,6 +20,10 @@ def text(store: Store, name: str) -> str:
     return get(store, name) or ""
 
 
+def is_on(store: Store, name: str) -> bool:
+    return values.get(store, "settings", name) == "true"
+
+
 def all_profiles(store: Store) -> dict[str, Profile]:
     return {name: Profile(**json.loads(body)) for name, body in values.every(store, "profiles").items()}
 
