@@ -2,7 +2,6 @@
 
 import os
 from contextlib import suppress
-from typing import Literal
 
 from matins import clock
 from matins.errors import BadInput
@@ -47,18 +46,20 @@ def book(store: Store, run: Run, now: int) -> None:
 
 
 def learn(store: Store, run: Run, now: int) -> Run:
-    """Begin or lift the hold on a finished run's account."""
+    """Begin a hold on a finished run's account or model, or lift those that it got past."""
     if not run.account or run.start.inside:
         return run
-    old, started = accounts.holds(store).get(run.account), run.started_at or now
+    held = accounts.holds(store)
     if run.closed_account:
-        reason: Literal["quota", "auth"] = "auth" if run.reason == "auth" else "quota"
-        hold = holds.begin(old, run.account, reason, run.cause.reset, run.error or "", started, now)
+        hold = held[run.hold_name] = holds.begin(held.get(run.hold_name), run, now)
         accounts.put_hold(store, hold)
-        return run._replace(cause=run.cause._replace(until=hold.until))
-    served = run.status == "ok" or run.reason in ("reported", "check", "denied")
-    if old and served and run.answered and holds.is_lifted_by(old, started, now):
-        lift(store, run.account)
+        run = run._replace(cause=run.cause._replace(until=hold.until))
+    served = run.answered and (run.status == "ok" or run.reason in ("reported", "check", "denied", "reserve"))
+    for name in held.keys() & holds.over(run):
+        if served and holds.is_lifted_by(held[name], run.started_at or now, now):
+            lift(store, name)
+        else:
+            accounts.add_turn(store, name, run.job_id)
     return run
 
 

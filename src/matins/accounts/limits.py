@@ -6,15 +6,19 @@ from typing import Literal, NamedTuple
 from matins.accounts import resets
 from matins.agents.contract import Fault
 from matins.clock import MINUTE
+from matins.model import attempts, holds
+from matins.model.run import Run
 
 
-class Reading(NamedTuple):
+class Diagnosis(NamedTuple):
     reason: Literal["quota", "auth", "network", "agent"]
     """`auth` is all that a person must mend, credit too. `network` includes a service that is down."""
     until: int | None = None
     """When the limit lifts, if that is known. Always after `now`."""
     passing: bool = False
     """Worth a retry soon, and no cause for a hold."""
+    model: str | None = None
+    """As `Fault.model`: set if the limit binds one model and not the account."""
 
 
 _READ_AT_EACH_END = 2000
@@ -25,11 +29,25 @@ _NOT_THE_ACCOUNT = (
     r"dis[ck] quota|edquot|request too large|prompt is too long|context.(?:length|window)|limit: 0(?![.\d])"
     r"|is not available on (?:the|your) .{0,30}plan"
 )
+_NO_SUCH_MODEL = (
+    r"(?:access to|to access|to use) (?:the |this )?model|model.{0,60}not.(?:allowed|available|enabled|found)"
+)
+# The rest of such a message quotes the request, whose tools may have any name.
+_BAD_REQUEST = (
+    r"(?:invalid|unknown|unsupported|missing required) (?:schema|value|parameter|type|name|tool|json)"
+    r"|\b(?:tools|messages|input|contents)(?:\.|\[)\d"
+)
+_ONE_MODEL = (
+    r"usage limit for .{1,60} switch to another model|\b(?:on|for) (?:this |the )?model\b|per.?model"
+    r"|model_rate_limited|\bmodel: [a-z]|(?:daily|quota metric) '?gemini|limit reached for \S+ in organization"
+)
+_ONE_FAMILY = r"(?:hit|reached) your (?:weekly )?(opus|sonnet|haiku) (?:weekly )?limit"
 _CREDIT = (
     r"credit balance|insufficient.(?:balance|credit|funds|quota)|(?:requires|buy) more credits|no quota"
     r"|out of (?:credits|budget|(?:extra )?usage)|spend(?:ing)?.(?:limit|cap)|payment required"
     r"|quota exceeded\. check your plan|workspace's usage limit"
-    r"|seat type doesn't|allocation has been disabled"
+    r"|seat type doesn't|allocation has been disabled|budget has been exceeded|exceeded.{0,5}budget"
+    r"|credits (?:are|have been) (?:depleted|exhausted)|draw from your extra usage|in good standing|arrearage"
 )
 _LONG_LIMIT = (
     r"usage.?limit|usage exceeded|(?:session|hourly|daily|weekly|monthly) (?:rate )?(?:limit|quota|allowance)"
@@ -48,6 +66,11 @@ _LOGIN = (
     r"|token (?:has |was |is )?(?:been )?(?:expired|revoked)|token could not be refreshed"
     r"|must specify the \w{1,30}_key|missing environment variable|organization has (?:been )?disabled"
 )
+_REFRESH = r"failed to refresh|refresh failed|could not be (?:refreshed|validated)"
+_REFRESH_REFUSED = (
+    r"invalid_grant|revoked|already (?:been )?used|refresh token (?:has )?expired|failed: 40[01]"
+)
+_REFRESH_BUSY = r"process is refreshing"
 _UNREACHABLE = (
     r"overloaded|at capacity|no capacity|high demand|server.busy|servers are (?:currently )?busy"
     r"|(?:service|temporarily).unavailable|server.?error|bad gateway|\"api_error\""
@@ -73,46 +96,76 @@ _ZAI_MEANS = {
 }
 
 
-def read(fault: Fault, now: int, zone: str) -> Reading:
+def failed(run: Run, fault: Fault, now: int, zone: str) -> Run:
+    """The run, failed for what its agent's error means."""
+    found = read(fault, now, zone)
+    # A login that still cannot be refreshed after the quick tries needs a person.
+    passing = found.passing and (found.reason != "auth" or run.attempt <= len(attempts.RETRY_AFTER))
+    hold = None if found.model is None else holds.on_model(run, found.model)
+    run = run.failed(found.reason, fault.message[:2000] or f"{run.agent} reported an error")
+    return run._replace(cause=run.cause._replace(reset=found.until, passing=passing, hold=hold))
+
+
+def read(fault: Fault, now: int, zone: str) -> Diagnosis:
     """Structured fields decide first, then the words, then the status. `zone` is the machine's."""
     text = _tidy(fault.message)
+    found = _diagnose(fault, text, now, zone)
+    if found.reason != "quota":
+        return found
+    if fault.model is not None:
+        return found._replace(model=fault.model)
+    if family := re.search(_ONE_FAMILY, text):
+        return found._replace(model=holds.family(family[1]))
+    return found._replace(model="") if re.search(_ONE_MODEL, text) else found
+
+
+def _diagnose(fault: Fault, text: str, now: int, zone: str) -> Diagnosis:
     if zai := re.search(_ZAI_CODE, text):
         text += " " + _ZAI_MEANS.get(zai[1] or zai[2], "")
     stated = resets.find(text, now, "Asia/Shanghai" if zai else zone, any_date=bool(zai))
     until = stated if fault.resets_at is None else resets.believed(fault.resets_at, now)
 
-    if fault.kind == "auth":
-        return Reading("auth")
-    if fault.kind == "network":
-        return Reading("network", until, passing=True)
-    # A message may name spent credit beside a limit that lifts by itself. The reset then decides.
-    lifts = (fault.kind and fault.resets_at) or stated or re.search(r"\bresets \w{0,4} ?\d", text)
-    if re.search(_CREDIT, text) and not lifts:
-        return Reading("auth")
-    if fault.kind == "quota":
-        return Reading("quota", until)
-    if re.search(_NOT_THE_ACCOUNT, text):
-        return Reading("agent")
-
     named = re.search(_STATUS, text)
     status = fault.status or (int(named[1]) if named else 0)
+
+    if re.search(_REFRESH_BUSY, text):
+        return Diagnosis("network", passing=True)
+    if fault.kind == "refresh" or re.search(_REFRESH, text):
+        if re.search(_UNREACHABLE, text) or re.search(r"failed: 5\d\d", text):
+            return Diagnosis("network", passing=True)
+        return Diagnosis("auth", passing=not re.search(_REFRESH_REFUSED, text))
+    if fault.kind == "auth":
+        return Diagnosis("auth")
+    if status in (400, 404, 413, 422) and re.search(_BAD_REQUEST, text):
+        return Diagnosis("agent")
+    if fault.kind == "network":
+        return Diagnosis("network", until, passing=True)
+    # A message may name spent credit beside a limit that lifts by itself. The reset then decides.
+    lifts = (fault.kind and fault.resets_at) or stated or re.search(r"\bresets \w{0,4} ?\d|will reset", text)
+    if re.search(_CREDIT, text) and not lifts:
+        return Diagnosis("auth")
+    if fault.kind == "quota":
+        return Diagnosis("quota", until)
+    if re.search(_NOT_THE_ACCOUNT, text):
+        return Diagnosis("agent")
+
     if re.search(_LONG_LIMIT, text) or re.search(_CREDIT, text):
         # Google asks for a retry within the minute even when it is the day's quota that is spent.
         misleading = until and until - now <= _BRIEF and re.search("per.?day", text)
-        return Reading("quota", None if misleading else until)
+        return Diagnosis("quota", None if misleading else until)
     lifts_at = until or fault.resets_at
     brief = lifts_at - now <= _BRIEF if lifts_at else bool(re.search(r"per.?(?:min|sec)", text))
     if re.search(_LIMIT, text):
-        return Reading("quota", until, passing=brief)
+        return Diagnosis("quota", until, passing=brief)
     if re.search(_LOGIN, text):
-        return Reading("auth")
+        return Diagnosis("auth")
     if re.search(_UNREACHABLE, text) or status == 408 or 500 <= status < 600:
-        return Reading("network", until, passing=True)
+        return Diagnosis("network", until, passing=True)
     if status == 429:
-        return Reading("quota", until, passing=brief)
-    if status in (401, 402) or (status == 403 and "model" not in text):
-        return Reading("auth")
-    return Reading("agent")
+        return Diagnosis("quota", until, passing=brief)
+    if status in (401, 402) or (status == 403 and not re.search(_NO_SUCH_MODEL, text)):
+        return Diagnosis("auth")
+    return Diagnosis("agent")
 
 
 def _tidy(message: str) -> str:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, cast
 from matins.model.agent import NAMES as NAMES
 
 if TYPE_CHECKING:
-    from matins.agents.contract import Access, Command, Login, Registration, Sessions, Stream
+    from matins.agents.contract import Access, Command, Login, Quota, Registration, Sessions, Stream
     from matins.agents.fact_sheet import Facts
 
 
@@ -24,6 +24,10 @@ def command(name: str) -> "Command":
 
 def login(name: str) -> "Login":
     return cast("Login", _module(name, "login"))
+
+
+def quota(name: str) -> "Quota":
+    return cast("Quota", _module(name, "quota"))
 
 
 def registration(name: str) -> "Registration":

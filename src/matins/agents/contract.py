@@ -3,6 +3,9 @@
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any, Literal, NamedTuple, Protocol
 
+from matins.model.quota import Reading
+from matins.model.run import Billing
+
 Record = dict[str, Any]
 """One decoded line of an agent's stream."""
 
@@ -57,10 +60,15 @@ class Fault(NamedTuple):
     message: str
     status: int | None = None
     """The HTTP status, where the stream has it."""
-    kind: Literal["auth", "quota", "network"] | None = None
-    """Set only from a structured field. Otherwise `accounts.limits` reads the message and status."""
+    kind: Literal["auth", "quota", "network", "refresh"] | None = None
+    """Set only from a structured field. Otherwise `accounts.limits` reads the message and status.
+
+    "refresh" is a stored login that did not work, where an outage would look the same.
+    """
     resets_at: int | None = None
     """Epoch milliseconds, from a structured field."""
+    model: str | None = None
+    """Set if a limit binds one model or a `holds.family`. Empty for the run's own, whatever its name."""
 
 
 class Report:
@@ -75,6 +83,8 @@ class Report:
         """This start's alone, summed over its turns, and current during the run if the agent allows."""
         self.cost: float | None = None
         """In dollars, as the agent reports it; None where it does not know."""
+        self.billing: Billing | None = None
+        self.readings: tuple[Reading, ...] = ()
         self.answer: str | None = None
         self.draft = ""
         """The message being written now, for a live view."""
@@ -204,6 +214,13 @@ class Login(Protocol):
 
     def check(self, program: str, env: Mapping[str, str], model: str | None) -> tuple[bool | None, str]:
         """Is it logged in under `env` (None: cannot tell without a model call), and how to log in."""
+
+
+class Quota(Protocol):
+    GIVES_READINGS: bool
+
+    def billing(self, provider: str, env: Mapping[str, str]) -> Billing | None:
+        """As far as its settings tell. Its stream may know better."""
 
 
 class Registration(Protocol):

@@ -6,6 +6,7 @@ from matins import clock, plain
 from matins.cli import out
 from matins.errors import BadInput
 from matins.model.budgets import ALL_JOBS, Spent
+from matins.model.quota import Reading
 from matins.service import holds
 from matins.store import Store, accounts
 
@@ -14,7 +15,9 @@ _MOST_JOBS = 30
 
 def holds_flags(parser: ArgumentParser) -> None:
     parser.add_argument("action", nargs="?", choices=("list", "clear"), default="list")
-    parser.add_argument("account", nargs="?", metavar="ACCOUNT", help="the one to clear (default: all)")
+    parser.add_argument(
+        "account", nargs="?", metavar="ACCOUNT", help="the account, or ACCOUNT/MODEL, to clear (default: all)"
+    )
 
 
 def holds_command(store: Store, args: Namespace) -> None:
@@ -41,6 +44,7 @@ def holds_command(store: Store, args: Namespace) -> None:
 def usage_flags(parser: ArgumentParser) -> None:
     parser.add_argument("name", nargs="?", metavar="NAME", help="one job (default: all)")
     parser.add_argument("--days", metavar="N", default="14", help="how far to look back (default: 14)")
+    parser.add_argument("--quota", action="store_true", help="only the readings of subscriptions' quotas")
 
 
 def usage_command(store: Store, args: Namespace) -> None:
@@ -52,6 +56,16 @@ def usage_command(store: Store, args: Namespace) -> None:
     first = usage.first_day(now, options.number(args.days, 1, 3660))
     if args.name:
         known(store, args.name)
+    if args.quota and args.name:
+        raise BadInput("a quota belongs to an account and not to a job; leave out the name")
+    readings = [] if args.name else holds.readings(store, now)
+    if args.quota and args.json:
+        for reading in readings:
+            out.record(reading.as_json())
+        return
+    if args.quota:
+        _show_readings(readings, now)
+        return
     if args.json:
         for name, day, tokens, cost, unpriced in accounts.by_job_and_day(store, args.name, first):
             price = _priced(tokens, cost, unpriced)
@@ -59,6 +73,9 @@ def usage_command(store: Store, args: Namespace) -> None:
                 {"jobId": name, "day": day, "tokens": tokens, "costUsd": price, "unpricedTokens": unpriced}
             )
         return
+    if readings:
+        _show_readings(readings, now)
+        out.say("Under a plan, the costs below are list prices, and are not billed.\n")
     days = accounts.by_day(store, args.name or ALL_JOBS, first)
     if not days:
         out.say(f"No tokens were used since {first}.")
@@ -75,6 +92,24 @@ def usage_command(store: Store, args: Namespace) -> None:
     out.say(f"This month: {_spent(ahead.month)}; at this rate, {_spent(ahead.projected)} by its end.")
     if any(row[3] for row in days):
         out.say("A cost marked + leaves out tokens that have no known price.")
+
+
+def _show_readings(readings: list[Reading], now: int) -> None:
+    rows = [
+        (each.name, each.window, f"{each.used:.0%}", clock.local(each.resets_at), _age(now - each.at))
+        for each in readings
+    ]
+    if rows:
+        out.table(("ACCOUNT", "WINDOW", "USED", "RESETS", "READ"), rows)
+    else:
+        out.say("There is no current reading. Runs of Claude Code and Codex on a subscription give them.")
+
+
+def _age(length: int) -> str:
+    for unit, letter in ((clock.DAY, "d"), (clock.HOUR, "h"), (clock.MINUTE, "m")):
+        if length >= unit:
+            return f"{length // unit}{letter} ago"
+    return "just now"
 
 
 def _priced(tokens: int, cost: float, unpriced: int) -> float | None:

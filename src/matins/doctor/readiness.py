@@ -9,7 +9,7 @@ from matins.accounts import identity, ledger
 from matins.doctor.finding import Finding, from_failure, merged
 from matins.errors import Failure, quote
 from matins.execute import environment, turn
-from matins.model import profiles
+from matins.model import holds, profiles
 from matins.model.job import Job
 from matins.model.profiles import Profile
 from matins.service.operations import is_delivered_by_its_session
@@ -66,9 +66,9 @@ def _of_job(store: Store, job: Job, given: profiles.Defaults, logins: Logins, no
             yield from_failure("job", failure, 'mend that, or change the job with "matins edit"')
             continue
         yield from _agent(job, profile, env, logins)
-        account = identity.account(profile, env)
+        names = holds.names(identity.account(profile, env), profile.agent, profile.model)
         for hold in ledger.standing(store, now):
-            if hold.account == account:
+            if hold.account in names:
                 found = from_failure("account", str(hold), 'wait, or run "matins holds clear"')
                 yield found._replace(status="note") if hold.until else found
 

@@ -68,7 +68,7 @@ def check(
 
 def admitted(store: Store, job: Job, item: Item, go: Go, now: int) -> Item:
     """As its run is to take it: on the right account, and with the items that go along."""
-    if item.wait == "hold":
+    if item.wait in ("hold", "reserve"):
         item = item._replace(allowance_from=now)
     if not item.asked and item.fallback != (go == "fall back"):
         # A session belongs to the account that it began on.
@@ -122,7 +122,7 @@ def _delay(store: Store, job: Job, item: Item, delay: Delay, spending: Spending,
     waiting = item._replace(
         wait=delay.wait, why=delay.message, not_before=delay.until, held_by=hold and hold.account
     )
-    if item.wait == "hold":
+    if item.wait in ("hold", "reserve"):
         waiting = waiting._replace(allowance_from=now)
     if delay.wait != item.wait:
         waiting = waiting._replace(waiting_since=now, alerted=False)
@@ -135,8 +135,9 @@ def _delay(store: Store, job: Job, item: Item, delay: Delay, spending: Spending,
         waiting = waiting._replace(alerted=True)
         notify.kept_waiting(store, job, waiting, now)
     if _is_news(job, item, delay):
-        run = item.as_run()._replace(id=new_id(now), slot=None, account=hold and hold.account)
-        run = run._replace(cause=Cause(until=hold and hold.until, budget=None if hold else spending.budget))
+        run = item.as_run()._replace(id=new_id(now), slot=None, account=hold and hold.owner)
+        cause = Cause(hold=hold.account, until=hold.until) if hold else Cause(budget=spending.budget)
+        run = run._replace(cause=cause)
         close.note_skip(store, job, run.skipped(admission.skipped_as(delay.wait), delay.message), now)
         waiting = waiting._replace(
             listed=False, trigger="catch-up" if item.trigger == "schedule" else item.trigger

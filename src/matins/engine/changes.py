@@ -15,7 +15,9 @@ def follow(store: Store, job: Job, old: Job, now: int) -> None:
     is_put_off = old.plan().schedule.kind == "once" or job.plan().schedule.kind == "manual"
     if job.schedule != old.schedule and is_put_off:
         _put_off(store, job, now)
-    items.look_again(store, "hold", "budget", "paused", "disabled", "window", "session", job_key=job.key)
+    items.look_again(
+        store, "hold", "reserve", "budget", "paused", "disabled", "window", "session", job_key=job.key
+    )
 
 
 def _is_withdrawn(job: Job, old: Job) -> bool:

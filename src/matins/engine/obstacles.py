@@ -3,14 +3,15 @@
 import os
 from collections.abc import Mapping
 
-from matins.accounts import ledger
+from matins.accounts import ledger, readings
+from matins.clock import MINUTE
 from matins.errors import Failure
-from matins.model import profiles
+from matins.model import holds, profiles
 from matins.model.admission import Obstacles, Spending
 from matins.model.holds import Hold
 from matins.model.item import Item
 from matins.model.job import Job
-from matins.store import Store, items, runs, settings
+from matins.store import Store, accounts, items, runs, settings
 
 
 def of(store: Store, job: Job, item: Item) -> Obstacles:
@@ -33,10 +34,22 @@ def spending(store: Store, job: Job, now: int, held: Mapping[str, Hold] | None =
     if agent_of(store, job) == "shell":
         return Spending()
     if held is None:
-        held = {hold.account: hold for hold in ledger.standing(store, now)}
-    hold, cap = _hold_on(store, job, held), ledger.spent_cap(store, job, now)
-    fallback = bool(hold and job.spec.fallback and not _hold_on(store, job, held, fallback=True))
-    return Spending(hold, fallback, cap and cap.name, str(cap or ""))
+        held = {hold.account: _in_turn(store, job, hold, now) for hold in ledger.standing(store, now)}
+    names = _hold_names(store, job) if held or job.spec.reserve else []
+    # Of several, the one that may be tried last. So a probe goes only when each of them allows it.
+    hold = max(
+        (held[name] for name in names if name in held),
+        key=lambda each: (not each.may_probe(now), each.next_try),
+        default=None,
+    )
+    fallback = False
+    if hold and job.spec.fallback:
+        spare = _hold_names(store, job, fallback=True)
+        fallback = held.keys().isdisjoint(spare) and not readings.reserved(
+            store, spare, job.spec.reserve, now
+        )
+    cap, reserved = ledger.spent_cap(store, job, now), readings.reserved(store, names, job.spec.reserve, now)
+    return Spending(hold, fallback, cap and cap.name, str(cap or ""), reserved)
 
 
 def session_wait(store: Store, job: Job, now: int) -> int | None:
@@ -68,14 +81,20 @@ def tree_user(store: Store, path: str) -> str | None:
     return next((run.job_id for run in runs.running(store) if run.start.tree == path), None)
 
 
-def _hold_on(store: Store, job: Job, held: Mapping[str, Hold], *, fallback: bool = False) -> Hold | None:
-    if not held:
-        return None
+def _in_turn(store: Store, job: Job, hold: Hold, now: int) -> Hold:
+    """The hold as one job meets it. If the job whose turn it is cannot start, this one asks again soon."""
+    if hold.may_probe(now) and accounts.is_anothers_turn(store, hold.account, job.id):
+        return hold._replace(probe_at=now + MINUTE)
+    return hold
+
+
+def _hold_names(store: Store, job: Job, *, fallback: bool = False) -> list[str]:
     from matins.accounts import identity
     from matins.execute import environment
 
     try:
         profile = profiles.resolve(job.spec, settings.defaults(store), fallback=fallback)
-        return held.get(identity.account(profile, environment.build(store, job, profile, "")) or "")
+        account = identity.account(profile, environment.build(store, job, profile, ""))
     except Failure:
-        return None  # Its runner will meet the same fault, and record it.
+        return []  # Its runner will meet the same fault, and record it.
+    return holds.names(account, profile.agent, profile.model)

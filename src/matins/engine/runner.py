@@ -86,7 +86,8 @@ def take_up(store: Store, run_id: str, now: int) -> tuple[Job, Item, Run, Profil
             if job.review and job.spec_id != run.spec_id:
                 raise Failure("an agent changed the job as this run began, and it now waits for review")
             profile = profiles.resolve(job.spec, settings.defaults(store), fallback=item.fallback)
-            run = run._replace(agent=profile.agent, model=profile.model)
+            start = run.start._replace(asked_model=profile.model)
+            run = run._replace(agent=profile.agent, model=profile.model, start=start)
         except Failure as error:
             profile = error
         run = run._replace(pid=os.getpid(), spec_id=job.spec_id, started_at=now)

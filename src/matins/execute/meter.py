@@ -1,9 +1,10 @@
 """Keeping a run's record and the running totals current while its agent works, and minding its budgets."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 
 from matins import clock
-from matins.accounts import ledger
+from matins.accounts import billing, ledger, readings
 from matins.agents.contract import Report, Tokens
 from matins.execute.attempt import Attempt
 from matins.execute.watch import Stop
@@ -15,8 +16,10 @@ _TIME_TO_FINISH = 1.0
 
 
 class Meter:
-    def __init__(self, attempt: Attempt, report: Report) -> None:
+    def __init__(self, attempt: Attempt, report: Report, env: Mapping[str, str]) -> None:
+        """`env` is the agent's, which has its login."""
         self._attempt, self._report = attempt, report
+        self._billing = billing.of(attempt.profile, env)
         self._saved: object = None
         self._rates: dict[str, list[float] | None] = {}
         self._over: tuple[Stop, float, object] | None = None
@@ -36,18 +39,20 @@ class Meter:
             sent, got, read, written = report.tokens
             run = run._replace(input_tokens=sent, output_tokens=got, cost=cost, estimated=report.cost is None)
             run = run._replace(cache_read_tokens=read, cache_write_tokens=written)
-        self._attempt.run = run
+        self._attempt.run = run = run._replace(billing=report.billing or self._billing)
+        with suppress(Error):
+            readings.keep(self._attempt.store, run, report.readings, clock.now())
 
     def beat(self) -> Stop | None:
         report, awake = self._report, self._attempt.watch.awake
-        seen = (report.tokens, report.cost, report.session_id, report.answered)
+        seen = (report.tokens, report.cost, report.session_id, report.answered, report.readings)
         if seen != self._saved:
             # A store that is locked or full must not end the run. The next beat tries again.
             with suppress(Error):
                 self.read()
                 self._attempt.save()
                 self._saved = seen
-                if not self._over and (stop := self.crossed()):
+                if not self._over and (stop := self.crossed() or self._at_reserve()):
                     self._over = stop, awake, report.tokens
         if not self._over or report.closed:
             return None
@@ -71,6 +76,12 @@ class Meter:
                 self._attempt.run = run._replace(cause=run.cause._replace(budget=cap.name))
                 return stop
         return None
+
+    def _at_reserve(self) -> Stop | None:
+        """A run that has met the limit itself ends by that, so that its account is held."""
+        attempt = self._attempt
+        why = readings.reason_to_stop(attempt.store, attempt.run, attempt.job.spec.reserve, clock.now())
+        return Stop("reserve", why) if why and not self._report.fault else None
 
     def _estimate(self, model: str, tokens: Tokens) -> float | None:
         from matins.accounts import rates

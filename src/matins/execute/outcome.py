@@ -82,9 +82,7 @@ def _unfinished(run: Run, report: Report, stream: Stream, ended: Ended, zone: st
 def _faulted(run: Run, fault: Fault, zone: str, now: int) -> Run:
     from matins.accounts import limits
 
-    reading = limits.read(fault, now, zone or clock.zone())
-    failed = run.failed(reading.reason, fault.message[:2000] or f"{run.agent} reported an error")
-    return failed._replace(cause=run.cause._replace(reset=reading.until, passing=reading.passing))
+    return limits.failed(run, fault, now, zone or clock.zone())
 
 
 def _flag_for(agent: str, tools: list[str]) -> str:

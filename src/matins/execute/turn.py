@@ -165,7 +165,7 @@ def _session(attempt: Attempt) -> tuple[str | None, Run | None]:
 
 def _follow(attempt: Attempt, request: Request, launch: Launch) -> None:
     store, job, profile, watch = attempt.store, attempt.job, attempt.profile, attempt.watch
-    report, meter = launch.report, Meter(attempt, launch.report)
+    report, meter = launch.report, Meter(attempt, launch.report, request.env)
     locked = {None, request.session}
 
     def account() -> Stop | None:

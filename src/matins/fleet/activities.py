@@ -20,7 +20,7 @@ from matins.fleet.limits import Limits
 from matins.fleet.wire import Json
 from matins.model.admission import Spending
 from matins.model.run import Run
-from matins.store import Store, fleet, runs
+from matins.store import Store, accounts, fleet, runs
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -135,11 +135,12 @@ class Activities:
             if (
                 (hold := found.hold)
                 and now >= hold.probe_at
+                and not found.reserved
                 and not await self._enter({"probe": hold.account})
             ):
                 found = found._replace(hold=hold._replace(probe_at=now + clock.HOUR))
         cap = found.budget and [found.budget, found.budget_in_words]
-        return {"hold": found.hold, "fallback": found.fallback, "cap": cap}
+        return {"hold": found.hold, "fallback": found.fallback, "cap": cap, "reserved": found.reserved}
 
     async def _see_through(self, ticket: str, run_id: str) -> None:
         began = checked = time.monotonic()
@@ -152,7 +153,8 @@ class Activities:
             run = run.failed("interrupted", _GIVEN_UP)
         if run.account:
             brief = wire.pack(run._replace(final_text=None))
-            if await self._enter({"run": brief, "day": ledger.day(run.finished_at or clock.now())}):
+            entry = {"run": brief, "day": ledger.day(run.finished_at or clock.now())}
+            if await self._enter(entry | {"readings": await self.stored(accounts.readings, clock.now())}):
                 await _until_heard(lambda: calls.wake_held(self.client, self.post.queue, brief["account"]))
         job = self.client.get_workflow_handle(wire.job_id(run.job_id))
         ended = {"kind": "ended", "ticket": ticket, "run": wire.pack(run)}

@@ -16,7 +16,7 @@ from temporalio.service import RPCError
 from matins import clock
 from matins.fleet import server, wire
 from matins.fleet.wire import Json, Progress
-from matins.model.holds import Hold
+from matins.model.holds import Hold, owner
 
 A = TypeVar("A")
 T = TypeVar("T")
@@ -110,16 +110,18 @@ async def ask(client: Client, worker: str, query: str, *args: object) -> Any:
 
 
 async def wake_held(client: Client, queue: str, account: str) -> None:
-    """Have the runs that wait on a hold looked at again."""
+    """Have the runs that wait on an account's holds looked at again."""
+
+    def waited_on(progress: Progress) -> set[str]:
+        names = {item.held_by for item in wire.items_of(progress, 0) if item.held_by}
+        return {name for name in names if progress.queue == queue and owner(name) == owner(account)}
 
     async def wake(seen: Seen) -> None:
         job = client.get_workflow_handle(wire.job_id(seen.progress.name))
-        await job.signal("tell", {"kind": "wake", "account": account})
+        for name in waited_on(seen.progress):
+            await job.signal("tell", {"kind": "wake", "account": name})
 
-    def is_held(progress: Progress) -> bool:
-        return progress.queue == queue and any(item.held_by == account for item in wire.items_of(progress, 0))
-
-    await each_of([seen for seen in await open_jobs(client) if is_held(seen.progress)], wake)
+    await each_of([seen for seen in await open_jobs(client) if waited_on(seen.progress)], wake)
 
 
 async def is_abandoned(client: Client, seen: Seen, before: int) -> bool:

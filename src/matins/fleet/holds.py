@@ -20,12 +20,12 @@ def standing(store: Store, now: int, warn: Callable[[str], None]) -> list[Hold]:
 
 
 def clear(store: Store, account: str | None, *, needed: bool) -> list[str]:
-    """Lift one hold or all on every queue, and return their accounts."""
+    """Lift one hold, or those of one account, or all, on every queue, and return their names."""
 
     async def lift(client: Client) -> list[str]:
         lifted = []
         for queue, holds in (await calls.holds(client)).items():
-            for held in (hold.account for hold in holds if account in (None, hold.account)):
+            for held in (hold.account for hold in holds if account in (None, hold.account, hold.owner)):
                 await client.get_workflow_handle(wire.queue_id(queue)).signal("clear", held)
                 await calls.wake_held(client, queue, held)
                 lifted.append(held)

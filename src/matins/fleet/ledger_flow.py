@@ -1,21 +1,26 @@
-"""The workflow that keeps a queue's holds and spending, for all its workers."""
+"""The workflow that keeps a queue's holds, quota readings and spending, for all its workers.
+
+The books and entries of format 1 have no "turns" and no "readings".
+"""
 
 from temporalio import workflow
 from temporalio.client import Client, WithStartWorkflowOperation
 from temporalio.common import WorkflowIDConflictPolicy
 
 from matins.accounts import ledger
-from matins.clock import HOUR
+from matins.clock import HOUR, MINUTE
 from matins.fleet import wire
 from matins.fleet.wire import Json
 from matins.model.budgets import ALL_JOBS
 from matins.model.holds import Hold
-from matins.store import accounts, fleet
+from matins.model.quota import Reading
+from matins.store import Store, accounts, fleet
 
 EMPTY: Json = {"holds": [], "spend": [], "heard": []}
 _LONG_HISTORY = 400
 _MOST_HEARD = 500
 _DAYS = 33
+_MOST_HEAD_START = 30 * MINUTE
 
 
 @workflow.defn(name=wire.LEDGER, sandboxed=False)
@@ -57,6 +62,11 @@ def entered(books: Json, entry: Json, now: int) -> tuple[Json, bool]:
     store, heard = fleet.Scratch(), books["heard"]
     for fields in books["holds"]:
         accounts.put_hold(store, Hold._make(fields))
+    for name, job_ids in books.get("turns", {}).items():
+        for job_id in job_ids:
+            accounts.add_turn(store, name, job_id)
+    take_readings(store, books, now)
+    take_readings(store, entry, now)
     fleet.raise_spend(store, ALL_JOBS, books["spend"])
     held, won = accounts.holds(store), False
     if "clear" in entry:
@@ -71,11 +81,36 @@ def entered(books: Json, entry: Json, now: int) -> tuple[Json, bool]:
         if run.tokens or run.cost:
             accounts.add_spend(store, run.job_id, entry["day"], run.tokens or 0, run.cost)
     holds = accounts.holds(store)
-    spend = accounts.by_day(store, ALL_JOBS, "")[-_DAYS:]
+    books = {
+        "holds": list(map(list, holds.values())),
+        "turns": {name: accounts.turns(store, name)[-_MOST_HEARD:] for name in holds},
+        "readings": list(map(list, accounts.readings(store, now))),
+        "spend": accounts.by_day(store, ALL_JOBS, "")[-_DAYS:],
+        "heard": heard,
+    }
     store.close()
-    return {"holds": list(map(list, holds.values())), "spend": spend, "heard": heard}, won or len(
-        holds
-    ) < len(held)
+    return books, won or len(holds) < len(held)
+
+
+def take_readings(store: Store, books: Json, now: int) -> None:
+    for fields in books.get("readings", ()):
+        accounts.put_reading(store, Reading._make(fields), now)
+
+
+def holds_for(books: Json, job_id: str, now: int) -> dict[str, Hold]:
+    """The standing holds as one job meets them.
+
+    The ledger cannot see who waits. So a job may probe later by as much as it has tried more recently.
+    """
+    found = {}
+    for hold in map(Hold._make, books["holds"]):
+        turns = books.get("turns", {}).get(hold.account, [])
+        behind = (
+            (turns.index(job_id) + 1) * min(MINUTE, _MOST_HEAD_START // len(turns)) if job_id in turns else 0
+        )
+        if hold.stands(now):
+            found[hold.account] = hold._replace(probe_at=hold.probe_at + behind)
+    return found
 
 
 async def enter(client: Client, queue: str, entry: Json) -> bool:

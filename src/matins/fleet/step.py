@@ -16,6 +16,7 @@ from matins.model.admission import Spending
 from matins.model.holds import Hold
 from matins.model.item import Item, Streak, new_item
 from matins.model.job import Job
+from matins.model.quota import Reserved
 from matins.model.run import OPEN, Remote, Run
 from matins.notify import inbox
 from matins.store import accounts, fleet, items, jobs, runs
@@ -212,6 +213,8 @@ class _Step:
             return False
         hold = Hold(*request["hold"]) if request["hold"] else None
         spending = Spending(hold, request["fallback"], *request["cap"] or ())
+        if reserved := request.get("reserved"):
+            spending = spending._replace(reserved=Reserved(*reserved))
         go = admit.check(self.store, job, item, spending, request.get("tree_user"), self.now)
         if go is None:
             # No tick looks again here when the other job's run ends.

@@ -11,12 +11,11 @@ from matins import clock, notify
 from matins.engine import admit, close, obstacles, transitions, upgrade
 from matins.errors import Failure
 from matins.execute import active, environment
-from matins.fleet import limits, wire
+from matins.fleet import ledger_flow, limits, wire
 from matins.fleet.wire import Json
 from matins.model import options
 from matins.model.admission import Spending
 from matins.model.budgets import ALL_JOBS
-from matins.model.holds import Hold
 from matins.model.item import Item
 from matins.model.job import Job
 from matins.model.message import Notice
@@ -67,8 +66,8 @@ def spending(store: Store, job: Job, own_spend: Sequence[fleet.SpendRow], books:
     with store.write():  # The run's meter counts on from these.
         fleet.raise_spend(store, job.id, own_spend)
         fleet.raise_spend(store, ALL_JOBS, books["spend"])
-    holds = (Hold(*fields) for fields in books["holds"])
-    return obstacles.spending(store, job, now, {each.account: each for each in holds if each.stands(now)})
+        ledger_flow.take_readings(store, books, now)
+    return obstacles.spending(store, job, now, ledger_flow.holds_for(books, job.id, now))
 
 
 def begin(store: Store, guest: Guest, ticket: str, granted: Json, lifeline: str) -> None:

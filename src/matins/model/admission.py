@@ -7,15 +7,26 @@ from matins.model import lateness
 from matins.model.holds import Hold
 from matins.model.item import Item, Wait
 from matins.model.job import Job
+from matins.model.quota import Reserved
 from matins.model.run import Reason
 from matins.schedule import window
 
 SET_ASIDE_AFTER = 7 * DAY
 
 # Time spent on these counts against a slot's allowance. Waiting in line does not.
-_DELAYS: tuple[Wait, ...] = ("network", "hold", "budget", "paused", "disabled", "window", "failing")
+_DELAYS: tuple[Wait, ...] = (
+    "network",
+    "hold",
+    "reserve",
+    "budget",
+    "paused",
+    "disabled",
+    "window",
+    "failing",
+)
 _SKIPPED_AS: dict[Wait, Reason] = {
     "hold": "quota",
+    "reserve": "reserve",
     "budget": "budget",
     "paused": "paused",
     "disabled": "paused",
@@ -35,6 +46,7 @@ class Spending(NamedTuple):
     budget: str | None = None
     """The name of one that is spent."""
     budget_in_words: str = ""
+    reserved: Reserved | None = None
 
 
 class Obstacles(NamedTuple):
@@ -75,7 +87,7 @@ def check(job: Job, item: Item, found: Obstacles, now: int) -> Go | Delay | Drop
     deadline = NEVER
     waits = (item.wait, delay.wait if delay else item.wait)
     if any(wait in _DELAYS or (is_once and wait == "overlap") for wait in waits):
-        deadline = lateness.deadline(job, item, held="hold" in waits)
+        deadline = lateness.deadline(job, item, held="hold" in waits or "reserve" in waits)
     if now > deadline:
         why = f"it could not start in time: {delay.message if delay else item.why}"
         return Drop("once_missed" if is_once else "paused" if "paused" in waits else "missed", why)
@@ -105,6 +117,8 @@ def _asked(item: Item, found: Obstacles) -> Go | Delay | Drop:
         return Drop("overlap", why) if item.listed else Delay("overlap", why)
     if found.spending.budget:
         return Drop("budget", f"{found.spending.budget_in_words} is spent")
+    if (reserved := found.spending.reserved) and reserved.is_spent:
+        return Drop("reserve", reserved.why)
     return "start"
 
 
@@ -117,7 +131,7 @@ def _skips(item: Item, delay: Delay) -> bool:
 
 def _first_obstacle(job: Job, item: Item, found: Obstacles, now: int) -> tuple[Go, Delay | None]:
     go: Go = "start"
-    hold = found.spending.hold
+    hold, reserved = found.spending.hold, found.spending.reserved
     if job.state not in ("enabled", "done"):
         return go, Delay("disabled", f"the job was {job.state}", NEVER)
     if found.paused_until > now:
@@ -131,10 +145,12 @@ def _first_obstacle(job: Job, item: Item, found: Obstacles, now: int) -> tuple[G
     if found.failing_until > now and not item.counted:
         why = f"the job keeps failing at a cost, so it rests until {local(found.failing_until)} or an edit"
         return go, Delay("failing", why, found.failing_until)
-    if hold and hold.may_probe(now):
+    if hold and hold.may_probe(now) and not reserved:
         go = "probe"
     elif hold and found.spending.fallback and not item.resumes:
         go = "fall back"
+    elif reserved:
+        return go, Delay("reserve", reserved.why, reserved.until)
     elif hold:
         return go, Delay("hold", str(hold), hold.next_try)
     if found.spending.budget:

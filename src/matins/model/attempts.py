@@ -13,7 +13,7 @@ _MEND = "The check that decides whether your work is done has failed. Mend what 
 
 def failed_at_a_cost(run: Run) -> bool:
     """A limit, a budget for all jobs and a person's `kill` are no faults of the work."""
-    is_own_fault = run.reason != "killed" and not run.closed_account and not run.cause.budget
+    is_own_fault = run.reason != "killed" and not run.was_cut_off and not run.cause.budget
     return run.status == "failed" and bool(run.tokens or run.cost) and is_own_fault and run.trigger != "reply"
 
 
@@ -29,7 +29,7 @@ def sequel(job: Job, item: Item, run: Run, now: int) -> Item | None:
     if not _is_wanted(job, item, run) or _has_spent_its_budget(job, item):
         return None
     item = following(item, now)._replace(waiting_since=now)
-    if run.closed_account:
+    if run.was_cut_off:
         return None if item.asked else _after_a_limit(item, run, now)
     if run.reason == "budget":
         return None
@@ -72,7 +72,7 @@ def _is_wanted(job: Job, item: Item, run: Run) -> bool:
     if item.asked:
         return job.state != "deleted" and job.updated_at <= item.since
     if job.state == "disabled":  # It waits for `enable`.
-        is_cut_off = run.closed_account and run.answered
+        is_cut_off = run.was_cut_off and run.answered
         return not item.is_bare or is_cut_off or job.plan().schedule.kind == "once"
     return job.state != "deleted"
 
@@ -86,6 +86,5 @@ def _has_spent_its_budget(job: Job, item: Item) -> bool:
 def _after_a_limit(item: Item, run: Run, now: int) -> Item:
     if run.answered and run.session_id:
         item = item._replace(continuation=Continuation("resume", run.session_id, "proceed"))
-    return item._replace(
-        trigger="resume" if item.resumes else "retry", wait="hold", not_before=now, why=run.error
-    )
+    item = item._replace(trigger="resume" if item.resumes else "retry", not_before=now, why=run.error)
+    return item._replace(wait="reserve" if run.reason == "reserve" else "hold")

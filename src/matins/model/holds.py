@@ -1,12 +1,17 @@
-"""A hold keeps scheduled runs off an account that has hit a limit or lost its login."""
+"""A hold keeps scheduled runs off an account, or one model of it, that has hit a limit or lost its login."""
 
+import re
 from typing import Literal, NamedTuple
 
 from matins.clock import HOUR, MINUTE, iso, local
+from matins.model.run import Run
 
 
 class Hold(NamedTuple):
+    """A queue's ledger stores the fields as a list, so their number and order are fixed."""
+
     account: str
+    """With "/MODEL" after it if only that model is held."""
     reason: Literal["quota", "auth"]
     """The second is for a fault that waiting cannot cure."""
     since: int
@@ -16,6 +21,10 @@ class Hold(NamedTuple):
     strikes: int
     """How many limits in a row came with no reset time."""
     message: str
+
+    @property
+    def owner(self) -> str:
+        return owner(self.account)
 
     def stands(self, now: int) -> bool:
         return self.until is None or now < self.until
@@ -37,24 +46,59 @@ class Hold(NamedTuple):
 
     def as_json(self) -> dict[str, object]:
         times = {"until": iso(self.until), "since": iso(self.since), "probeAt": iso(self.probe_at)}
-        return {"account": self.account, "reason": self.reason, **times, "message": self.message}
+        held = {"account": self.owner, "model": self.account.partition("/")[2] or None}
+        return {**held, "reason": self.reason, **times, "message": self.message}
 
 
-def begin(
-    old: Hold | None,
-    account: str,
-    reason: Literal["quota", "auth"],
-    reset: int | None,
-    message: str,
-    started: int,
-    now: int,
-) -> Hold:
-    """The hold after a run, begun at `started`, met a limit or a failed login."""
+def name(account: str, model: str | None) -> str:
+    return f"{account}/{model}" if model else account
+
+
+def owner(name: str) -> str:
+    """The account in a hold's name."""
+    return name.partition("/")[0]
+
+
+def family(word: str) -> str:
+    """Stands for each model with that word in its name: "opus" is in claude-opus-4-6."""
+    return f"any-{word}"
+
+
+def own_model(agent: str | None, model: str | None) -> str:
+    """The model that a job asks for, without its provider, which is part of the account."""
+    return model.lower().rpartition("/")[2] if model else f"{agent}-default"
+
+
+def models(agent: str | None, model: str | None) -> list[str]:
+    """The names under which a limit can bind that model."""
+    own = own_model(agent, model)
+    return [own, *map(family, re.findall("[a-z]+", own))]
+
+
+def names(account: str | None, agent: str | None, model: str | None) -> list[str]:
+    """Of the holds that would stop a run of that model."""
+    return [account, *(name(account, each) for each in models(agent, model))] if account else []
+
+
+def over(run: Run) -> list[str]:
+    return names(run.account, run.agent, run.start.asked_model)
+
+
+def on_model(run: Run, limited: str) -> str | None:
+    """The name of the hold for a limit on one model. It covers the run's job, whatever that calls its model."""
+    known = models(run.agent, run.start.asked_model)
+    return run.account and name(run.account, limited if limited in known else known[0])
+
+
+def begin(old: Hold | None, run: Run, now: int) -> Hold:
+    """The hold after a run met a limit or a failed login."""
+    reason: Literal["quota", "auth"] = "auth" if run.reason == "auth" else "quota"
+    reset, started = run.cause.reset, run.started_at or now
     standing = old if old and old.stands(now) else None
     if standing and started < standing.since and reset is None and reason == standing.reason:
         return standing
     strikes = old.strikes if old else 0
-    if reason == "auth":
+    if reason == "auth" and not run.cause.passing:
         until = None
     elif reset is not None and reset > now:
         until, strikes = reset, 0
@@ -62,7 +106,8 @@ def begin(
         until = standing.until
     else:
         until, strikes = now + min(5 * MINUTE << min(strikes, 4), HOUR), strikes + 1
-    return Hold(account, reason, standing.since if standing else now, until, now + HOUR, strikes, message)
+    since = standing.since if standing else now
+    return Hold(run.hold_name, reason, since, until, now + HOUR, strikes, run.error or "")
 
 
 def is_lifted_by(hold: Hold, started: int, now: int) -> bool:

@@ -13,9 +13,11 @@ Status = Literal["waiting", "running", "ok", "failed", "skipped"]
 Trigger = Literal["schedule", "catch-up", "manual", "after", "input", "event", "retry", "resume", "reply"]
 Reason = Literal[
     "start", "agent", "reported", "auth", "quota", "network", "denied", "timeout", "idle", "killed",
-    "interrupted", "gate", "setup", "check", "pr", "then", "budget", "source",
+    "interrupted", "gate", "setup", "check", "pr", "then", "budget", "reserve", "source",
     "overlap", "missed", "once_missed", "paused", "window", "failing", "open", "dropped",
 ]  # fmt: skip
+Billing = Literal["plan", "billed", "overage"]
+"""Under a plan, a cost is only a list price. Overage is what is billed once a plan's quota is used up."""
 OPEN = ("waiting", "running")
 SILENT = "[SILENT]"
 """The answer by which an agent says that it has nothing to report."""
@@ -37,8 +39,10 @@ class Start(NamedTuple):
     fallback: bool = False
     inside: bool = False
     """Delivered inside an open session, so it has no runner and takes no parallel place."""
+    asked_model: str | None = None
+    """As its job or profile spells it, which the agent may not."""
     probe: str | None = None
-    """The held account that it is to try."""
+    """The name of the hold that it is to try."""
     tree: str | None = None
     """The git working tree that it may write in."""
     lifeline: str | None = None
@@ -64,6 +68,8 @@ class Cause(NamedTuple):
     """No network, overload, silence or a brief rate limit: worth another try soon."""
     reset: int | None = None
     """When the agent said that its limit lifts."""
+    hold: str | None = None
+    """The name of the hold that it met, if that is not just its account."""
     until: int | None = None
     """When the hold that it met ends."""
     budget: str | None = None
@@ -129,6 +135,7 @@ class Run(NamedTuple):
     """The model replied at least once, so work may have been done."""
     detached: bool = False
     """Whoever asked for it did not wait for it."""
+    billing: Billing | None = None
     denied: Sequence[str] = ()
     blocked: Sequence[str] = ()
     """Hosts that the sandbox refused."""
@@ -167,6 +174,15 @@ class Run(NamedTuple):
     def closed_account(self) -> bool:
         """It met a limit or a failed login. A rate limit of under a minute is left to the retries."""
         return self.status == "failed" and self.reason in ("quota", "auth") and not self.met_outage
+
+    @property
+    def hold_name(self) -> str:
+        return self.cause.hold or self.account or ""
+
+    @property
+    def was_cut_off(self) -> bool:
+        """By a limit, a login or its job's reserve, and through no fault of the work."""
+        return self.closed_account or (self.status, self.reason) == ("failed", "reserve")
 
     def with_note(self, note: str) -> "Run":
         return self._replace(notes=(*self.notes, note))
@@ -224,6 +240,8 @@ def as_json(run: Run, home: str) -> dict[str, Any]:
         "unusualTokens": run.unusual,
         "costUsd": run.cost,
         "costEstimated": None if run.cost is None else bool(run.estimated),
+        "billing": "billed" if run.billing == "overage" else run.billing,
+        "overage": run.billing == "overage",
         "finalText": run.final_text,
         "denied": list(run.denied),
         "blocked": list(run.blocked),

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from matins import clock
+from matins.model import holds
 from matins.model.attempts import RETRY_AFTER
 from matins.model.holds import Hold
 from matins.model.item import Item
@@ -17,6 +18,9 @@ REMIND_AFTER = clock.DAY
 
 def run_closed(store: Store, job: Job, run: Run, now: int) -> None:
     """Call it inside the transaction that records a finished or skipped run."""
+    _mind_overage(store, job, run, now)
+    if run.reason == "reserve" and run.next:
+        return  # It stopped as it was told to, and goes on after the reset.
     if run.status == "ok":
         _succeeded(store, job, run, now)
     elif run.reason == "once_missed":
@@ -103,8 +107,9 @@ def _succeeded(store: Store, job: Job, run: Run, now: int) -> None:
 
 def _recovered(store: Store, job: Job, run: Run, readers: Sequence[str], now: int) -> None:
     ended = [] if run.trigger == "reply" else _end(store, _subject(job, run))
-    if run.account and run.account not in accounts.holds(store):
-        ended += _end(store, f"account {run.account}")
+    held = accounts.holds(store)
+    for name in holds.over(run):
+        ended += [] if name in held else _end(store, f"account {name}")
     # Whoever heard of the trouble hears of its end, in the same message as the answer.
     alerted = {address: job_key for incident in ended for address, (_, job_key) in incident.told.items()}
     for address, job_key in alerted.items():
@@ -130,7 +135,7 @@ def _failed(store: Store, job: Job, run: Run, now: int) -> None:
 
 def _hold_met(store: Store, run: Run) -> Hold | None:
     met = run.closed_account or (run.status, run.reason) == ("skipped", "quota")
-    return accounts.holds(store).get(run.account or "") if met and not run.start.inside else None
+    return accounts.holds(store).get(run.hold_name) if met and not run.start.inside else None
 
 
 def _held(store: Store, job: Job, run: Run, hold: Hold, now: int) -> None:
@@ -145,6 +150,20 @@ def _held(store: Store, job: Job, run: Run, hold: Hold, now: int) -> None:
     remind = run.status == "failed" or hold.until is None
     incident = _alert(store, job, run, incident, wording.hold(hold), now, remind=remind)
     messages.put_incident(store, incident)
+
+
+def _mind_overage(store: Store, job: Job, run: Run, now: int) -> None:
+    """One alert for an account, until a run of it comes out of the plan again."""
+    subject = f"overage {run.account}"
+    if run.billing == "plan" and run.answered:
+        _end(store, subject)
+    elif run.billing == "overage":
+        incident = _meet(store, subject, "overage", job, now)
+        if incident.runs == 1:
+            inbox.file(store, "budget", subject, wording.overage(run), now, job, run)
+        messages.put_incident(
+            store, _alert(store, job, run, incident, wording.overage(run), now, remind=False)
+        )
 
 
 def _over_budget(store: Store, job: Job, run: Run, now: int) -> None:

@@ -58,6 +58,14 @@ def budget(run: Run) -> Notice:
     return Notice("warning", plain.line(f"The budget of {whose} for {period} is spent"), body)
 
 
+def overage(run: Run) -> Notice:
+    body = _lines(
+        f"Its plan's quota is used up, so {run.job_id} ran on paid overage, and its next runs will too.",
+        f"To keep the job off that: matins edit {run.job_id} --reserve 0%",
+    )
+    return Notice("warning", f"{_account(run)} is being billed", body)
+
+
 def missed(run: Run) -> Notice:
     due = f"It was due {when(run.due_at)}, and did not run." if run.due_at else "It did not run."
     body = _lines(due, _cut(run.error, run), f"To run it now: matins retry {run.job_id}")

@@ -59,7 +59,7 @@ def put_profile(store: Store, name: str, changes: Mapping[str, object]) -> Profi
                 job for job in jobs.listed(store) if name in (job.spec.profile or DEFAULT, job.spec.fallback)
             ]
             relations.still_sound(store, users)
-        items.look_again(store, "hold")
+        items.look_again(store, "hold", "reserve")
     return profile
 
 

@@ -1,10 +1,11 @@
-"""The holds on accounts, here and on the queues."""
+"""The holds on accounts, here and on the queues, and the readings of their quotas."""
 
 from collections.abc import Callable
 
 from matins.accounts import ledger
 from matins.errors import BadInput, quote, suggest
 from matins.model.holds import Hold
+from matins.model.quota import Reading
 from matins.service import backend
 from matins.store import Store, accounts
 
@@ -13,18 +14,27 @@ def standing(store: Store, now: int, warn: Callable[[str], None]) -> list[Hold]:
     return ledger.standing(store, now) + backend.holds_on_queues(store, now, warn)
 
 
+def readings(store: Store, now: int) -> list[Reading]:
+    """The newest that this machine's runs gave of each window, unless that has reset since."""
+    return accounts.readings(store, now)
+
+
 def clear(store: Store, account: str | None) -> list[str]:
-    """Lift one hold or all, and return their accounts."""
+    """Lift one hold, or those of one account, or all, and return their names."""
     from matins.engine import wake
     from matins.service import rules
 
     rules.outside_run("clear holds")
-    on_queues = backend.clear_on_queues(store, account, needed=account not in (None, *accounts.holds(store)))
+    on_queues = backend.clear_on_queues(store, account, needed=bool(account and not _named(store, account)))
     with wake.changing(store):
-        held = list(accounts.holds(store))
-        if account is not None and account not in held + on_queues:
-            raise BadInput(f"the account {quote(account)} is not held{suggest(account, held)}")
-        lifted = [account] if account else held
+        lifted = _named(store, account)
+        if account is not None and not lifted + on_queues:
+            hint = suggest(account, accounts.holds(store))
+            raise BadInput(f"the account {quote(account)} is not held{hint}")
         for each in lifted:
             ledger.lift(store, each)
     return list(dict.fromkeys(lifted + on_queues))
+
+
+def _named(store: Store, account: str | None) -> list[str]:
+    return [name for name, hold in accounts.holds(store).items() if account in (None, name, hold.owner)]

@@ -84,6 +84,7 @@ def owed(store: Store, job: Job) -> list[str]:
 
 def advice(store: Store, job: Job) -> list[str]:
     """What the user must still do or know, after a change."""
+    from matins.accounts import billing
     from matins.execute import environment
 
     notes = []
@@ -106,6 +107,8 @@ def advice(store: Store, job: Job) -> list[str]:
         profile = profiles.resolve(job.spec, settings.defaults(store))
         env = environment.build(store, job, profile, "")
         notes += filter(None, [environment.unseen_key(job, profile, env)])
+        if job.spec.reserve:
+            notes += filter(None, [billing.reserve_note(profile, env)])
         if not profile.wrapper:
             environment.program(profile.agent or "", env, job.context.get(environment.PROGRAM))
     except Failure as error:

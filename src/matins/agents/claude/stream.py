@@ -4,8 +4,9 @@ import json
 import os
 from collections.abc import Sequence
 
+from matins import clock
 from matins.agents import text
-from matins.agents.claude import access, folders
+from matins.agents.claude import access, folders, quota
 from matins.agents.contract import (
     Event,
     Fault,
@@ -32,7 +33,7 @@ class Stream(Launch):
         self.listening = True
         self.commands: list[str] = []
         self.calls: dict[str, str] = {}
-        self.resets_at: int | None = None
+        self.limits: Record = {}
         self.message_id = ""
         self.messages: dict[str, Tokens] = {}
         """The usage of each message since the last `result`, which gives the exact sum."""
@@ -65,9 +66,8 @@ class Stream(Launch):
         elif kind == "result":
             self._result(record)
         elif kind == "rate_limit_event":
-            limit = as_record(record.get("rate_limit_info"))
-            rejected = limit.get("status") == "rejected"
-            self.resets_at = as_count(limit.get("resetsAt")) * 1000 or None if rejected else None
+            self.limits = as_record(record.get("rate_limit_info"))
+            quota.take_limits(self.report, self.limits, clock.now())
         return (record,)
 
     def _delta(self, event: Record) -> None:
@@ -103,6 +103,7 @@ class Stream(Launch):
             report.closed = False
             report.session_id = as_text(record.get("session_id")) or None
             report.model = as_text(record.get("model")) or None
+            quota.take_start(report, record)
             names = record.get("slash_commands")
             self.commands = [f"/{name}" for name in names] if isinstance(names, list) else []
             if self.left_out:
@@ -119,9 +120,7 @@ class Stream(Launch):
         return (record,)
 
     def _fault(self, words: str, status: int) -> Fault:
-        if status == 429 and self.resets_at:
-            return Fault(words, status, "quota", self.resets_at)
-        return Fault(words, status or None)
+        return quota.fault(words, status, self.limits, self.request.env)
 
     def _assistant(self, record: Record, message: Record) -> None:
         report = self.report

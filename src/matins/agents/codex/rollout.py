@@ -8,7 +8,8 @@ import json
 import os
 import re
 
-from matins.agents.codex import folders
+from matins import clock
+from matins.agents.codex import folders, quota
 from matins.agents.contract import Record, Report, Tokens
 from matins.agents.tail import Tail
 from matins.agents.text import as_count, as_record, as_text, text_of
@@ -92,6 +93,7 @@ class Rollout:
             report.model = as_text(payload.get("model")) or report.model
             self.turns.add(as_text(payload.get("root_turn_id")))
         elif kind == "token_count":
+            quota.take_limits(report, as_record(payload.get("rate_limits")), clock.now())
             windows = map(as_record, as_record(payload.get("rate_limits")).values())
             spent = [as_count(w.get("resets_at")) for w in windows if as_count(w.get("used_percent")) >= 100]
             self.resets_at = max(spent, default=0) * 1000 or None

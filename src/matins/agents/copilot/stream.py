@@ -13,7 +13,7 @@ from matins.agents.contract import (
     Request,
     Tokens,
 )
-from matins.agents.copilot import access
+from matins.agents.copilot import access, quota
 from matins.agents.tail import Tail
 from matins.agents.text import as_count, as_record, as_text
 
@@ -36,6 +36,7 @@ class Stream(Launch):
         super().__init__()
         self.events = events
         self.calls: dict[str, str] = {}
+        self.failed_call: Record = {}
         self.report.provider = None if request.env.get("COPILOT_PROVIDER_BASE_URL") else "github-copilot"
 
     def skip(self, line: bytes) -> bool:
@@ -62,8 +63,10 @@ class Stream(Launch):
             record = record | {"data": data | {"toolName": tool}}
             if _was_refused(record["data"]):
                 report.deny(tool)
+        elif kind == "model.call_failure" and is_main:
+            self.failed_call = data
         elif kind == "session.error" and is_main:
-            report.fault = _fault(data)
+            report.fault = _fault(data)._replace(model=quota.limited_model(data, self.failed_call))
         elif kind == "abort" and is_main:
             report.fault = report.fault or Fault("Copilot stopped before it had finished")
         elif kind == "result":

@@ -13,7 +13,7 @@ from matins.agents.contract import (
     Request,
     Tokens,
 )
-from matins.agents.gemini import access, folders
+from matins.agents.gemini import access, folders, quota
 from matins.agents.tail import Tail
 from matins.agents.text import as_count, as_record, as_text
 from matins.errors import quote
@@ -142,7 +142,7 @@ class Stream(Launch):
         if not report.closed:
             self._count_so_far()
         if exit_code == _NOT_LOGGED_IN:
-            report.fault = Fault(f"Gemini is not logged in: {self.last_error}", kind="auth")
+            report.fault = quota.login_fault(self.last_error, self.request.env)
         elif exit_code == _NOT_TRUSTED and (variables := access.env_file(self.request)):
             report.fault = Fault(
                 f"Gemini would load {quote(variables)}, and you have not trusted this folder in Gemini;"
