@@ -14,6 +14,8 @@ jobs:
     timeout-minutes: 90
     steps:
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0 # The tests of an upgrade run the released version.
       - uses: actions/setup-python@v5
         with:
           python-version: "3.11"
@@ -33,6 +35,8 @@ jobs:
         shell: bash
     steps:
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0 # The tests of an upgrade run the released version.
       - uses: actions/setup-python@v5
         with:
           python-version: "3.13"

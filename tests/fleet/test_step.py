@@ -35,6 +35,7 @@ class Flow:
         self.progress = wire.progress_of(json.loads(json.dumps(result.progress._asdict())))
         self.definition = wire.newest(self.definition, list(events))
         self.records |= {record["id"]: record for record in result.records}
+        self.alerts = [each["title"] for each in result.homeless if "alert" in each]
         return result.answer
 
     def claim(self, now, ticket="t", **changes):
@@ -150,3 +151,36 @@ def test_a_ledger_backs_off_across_workers_lets_one_probe_and_counts_a_run_once(
     assert books["holds"][0][3] == START + 16 * MINUTE and books["spend"][0][1] == 6
     books, first = ledger_flow.entered(books, {"probe": "acct"}, START + 2 * HOUR)
     assert first and not ledger_flow.entered(books, {"probe": "acct"}, START + 2 * HOUR)[1]
+
+
+@pytest.mark.parametrize("retry_began", [False, True])
+def test_a_run_that_is_put_right_as_ok_is_not_tried_again(retry_began):
+    flow, due = Flow("1h", retries=2), START + HOUR
+    run = flow.claim(due)
+    flow.step(due + MINUTE, {"kind": "lost", "ticket": "t"})
+    if retry_began:
+        assert flow.claim(due + 2 * MINUTE, "again")["attempt"] == 2
+    flow.end(due + 2 * MINUTE, run)
+    assert bool(flow.progress.stop) == retry_began
+    assert flow.claim(due + 10 * MINUTE, "third") is None and flow.log == [("ok", None, 1)]
+
+
+def test_a_queue_keeps_a_gates_data_through_an_outage_and_a_pause():
+    flow, due = Flow("1d", gate="take"), START + DAY
+    run = flow.claim(due)
+    found = run["item"] | {"data": [["the gate", "one", "gate", None]], "gated": True, "gate_passed": True}
+    failure = run | {"status": "failed", "reason": "network", "details": run["details"] | {"passing": True}}
+    flow.step(due + 1, {"kind": "ended", "ticket": "t", "run": failure, "item": found})
+    flow.put(due + 2, enabled("1d", gate="take")._replace(paused_until=due + HOUR))
+    assert flow.claim(due + MINUTE, revision=2) is None and flow.progress.wake_at == due + HOUR
+    assert flow.claim(due + HOUR, revision=2)["item"]["data"][0][1] == "one"
+
+
+def test_a_queues_job_backs_off_and_a_worker_is_given_the_alert():
+    flow, alerts = Flow("1m"), []
+    for minute in range(1, 6):
+        if run := flow.claim(START + minute * MINUTE):
+            ended = run | {"status": "failed", "reason": "agent", "input_tokens": 5}
+            flow.step(START + minute * MINUTE + 1, {"kind": "ended", "ticket": "t", "run": ended})
+            alerts += flow.alerts
+    assert flow.log[-1] == ("skipped", "failing", 2) and alerts == ["a is backing off"]

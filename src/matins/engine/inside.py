@@ -9,7 +9,7 @@ from matins.execute import active
 from matins.model.item import Item
 from matins.model.job import Job
 from matins.model.mask import Mask
-from matins.model.run import Run, Start
+from matins.model.run import Reason, Run, Start
 from matins.store import Store, items, jobs
 
 
@@ -31,8 +31,8 @@ class Taken(NamedTuple):
         """The session has taken the message up."""
         return self._close(self.run.succeeded(), now)
 
-    def fail(self, now: int, error: str) -> Run:
-        return self._close(self.run.failed("start", error), now)
+    def fail(self, now: int, error: str, reason: Reason = "start") -> Run:
+        return self._close(self.run.failed(reason, error), now)
 
     def give_back(self, now: int) -> None:
         """The session never took it up, so it waits again."""
