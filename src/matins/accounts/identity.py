@@ -5,9 +5,11 @@ import zlib
 from collections.abc import Mapping
 
 from matins import agents
+from matins.agents import logins
+from matins.model.login import among
 from matins.model.profiles import Profile
 
-_PLACES = ("_BASE_URL", "_ENDPOINT", "AWS_PROFILE", "_PROJECT", "_PROJECT_ID", "_USE_BEDROCK", "_USE_VERTEX")
+_WHO_PAYS = ("AWS_PROFILE", "_PROJECT", "_PROJECT_ID", "_ORGANIZATION")
 
 
 def account(profile: Profile, env: Mapping[str, str]) -> str | None:
@@ -17,12 +19,13 @@ def account(profile: Profile, env: Mapping[str, str]) -> str | None:
         return None
     assert agent
     facts, provider = agents.facts(agent), agents.login(agent).provider(profile.args, profile.model, env)
-    names = facts.keys
+    used = logins.in_use(agent, env, provider)
     if facts.many_providers and provider:
-        stem = provider.upper().replace("-", "_") + "_"
-        names = tuple(n for n in names if n.startswith((stem, "GEMINI_") if provider == "google" else stem))
-    keys = sorted({env[name] for name in names if env.get(name)})
-    places = sorted(f"{name}={value}" for name, value in env.items() if name.endswith(_PLACES))
+        used = [each for each in used if provider in each.name.split()]
+    keys = sorted({value for each in used for value in among(env, each.keys).values()})
+    names = [name for each in used for name in each.destination]
+    names += [name for each in used for name in each.details if name.endswith(_WHO_PAYS)]
+    places = sorted(f"{name}={value}" for name, value in among(env, names).items())
     if keys:
         return f"{provider or agent}:key-{_digest(keys + places)}"
     own = [env[name] for name in facts.folder_variables if name in env]

@@ -2,14 +2,52 @@
 
 from collections.abc import Sequence
 
-_PROVIDERS = (
-    "AI_GATEWAY ANTHROPIC ANT_LING AZURE_OPENAI BASETEN CEREBRAS CLOUDFLARE DEEPSEEK FIREWORKS GEMINI "
-    "GOOGLE_CLOUD GROQ KIMI META MINIMAX MINIMAX_CN MISTRAL MOONSHOT NVIDIA OPENAI OPENCODE OPENROUTER "
-    "QWEN_TOKEN_PLAN QWEN_TOKEN_PLAN_CN QWEN_TOKEN_PLAN_INDIVIDUAL QWEN_TOKEN_PLAN_INDIVIDUAL_CN "
-    "QWEN_TOKEN_PLAN_TEAM QWEN_TOKEN_PLAN_TEAM_CN RADIUS TOGETHER TYPESAFE XAI XIAOMI XIAOMI_TOKEN_PLAN_AMS "
-    "XIAOMI_TOKEN_PLAN_CN XIAOMI_TOKEN_PLAN_SGP ZAI ZAI_CODING_CN"
+from matins.model.login import Provider
+
+AWS_KEYS = ("AWS_BEARER_TOKEN_BEDROCK", "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN")
+AWS_DETAILS = (
+    "AWS_PROFILE",
+    "AWS_REGION",
+    "AWS_DEFAULT_REGION",
+    "AWS_CONFIG_FILE",
+    "AWS_SHARED_CREDENTIALS_FILE",
 )
-KEYS = (*(f"{name}_API_KEY" for name in _PROVIDERS.split()), "AWS_BEARER_TOKEN_BEDROCK")
+GOOGLE_DETAILS = (
+    "GOOGLE_CLOUD_PROJECT",
+    "GOOGLE_CLOUD_PROJECT_ID",
+    "GOOGLE_CLOUD_LOCATION",
+    "GOOGLE_APPLICATION_CREDENTIALS",
+)
+
+_PLAIN = (
+    "ant-ling baseten cerebras deepseek fireworks groq meta minimax minimax-cn mistral nvidia openrouter "
+    "qwen-token-plan qwen-token-plan-cn qwen-token-plan-individual qwen-token-plan-individual-cn "
+    "qwen-token-plan-team qwen-token-plan-team-cn radius together typesafe xai xiaomi xiaomi-token-plan-ams "
+    "xiaomi-token-plan-cn xiaomi-token-plan-sgp zai zai-coding-cn"
+)
+# A provider that goes by several names has spaces between them.
+COMMON = (
+    *(Provider(name, (name.upper().replace("-", "_") + "_API_KEY",)) for name in _PLAIN.split()),
+    Provider("amazon-bedrock", AWS_KEYS, ("AWS_ENDPOINT_URL_BEDROCK_RUNTIME",), AWS_DETAILS),
+    Provider("google-vertex", ("GOOGLE_CLOUD_API_KEY",), details=GOOGLE_DETAILS),
+    Provider(
+        "azure",
+        ("AZURE_OPENAI_API_KEY",),
+        ("AZURE_OPENAI_BASE_URL", "AZURE_OPENAI_RESOURCE_NAME"),
+        ("AZURE_OPENAI_API_VERSION", "AZURE_OPENAI_DEPLOYMENT_NAME_MAP"),
+    ),
+    Provider(
+        "cloudflare-workers-ai cloudflare-ai-gateway",
+        ("CLOUDFLARE_API_KEY",),
+        details=("CLOUDFLARE_ACCOUNT_ID", "CLOUDFLARE_GATEWAY_ID"),
+    ),
+    Provider("huggingface", ("HF_TOKEN",)),
+    Provider("kimi-coding", ("KIMI_API_KEY",)),
+    Provider("moonshotai moonshotai-cn", ("MOONSHOT_API_KEY",)),
+    Provider("opencode opencode-go", ("OPENCODE_API_KEY",)),
+    Provider("vercel-ai-gateway vercel", ("AI_GATEWAY_API_KEY",)),
+)
+KEYS = tuple(name for each in COMMON for name in each.keys)
 
 
 def named(args: Sequence[str], model: str | None) -> str | None:

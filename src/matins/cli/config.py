@@ -70,7 +70,8 @@ def profile_command(store: Store, args: Namespace) -> None:
         )
         return
     if args.action == "set":
-        all_stored(args.unset_env, settings.all_profiles(store).get(args.profile, profiles.Profile()).env)
+        old = settings.all_profiles(store).get(args.profile, profiles.Profile())
+        all_stored(args.unset_env, dict.fromkeys(profiles.variable_names(old), ""))
         config.put_profile(store, args.profile, changes)
     every = settings.all_profiles(store)
     _show({args.profile: profiles.pick(every, args.profile)} if args.profile else every, args.json)
@@ -82,6 +83,9 @@ def _show(chosen: dict[str, profiles.Profile], as_json: bool) -> None:
         for fields in shown:
             out.record(fields)
     elif shown:
+        for fields, profile in zip(shown, chosen.values(), strict=True):
+            owned = [f"{name}({agent})" for agent, names in fields.pop("logins").items() for name in names]
+            fields["env"] = [*sorted(profile.env), *owned]
         cells = [[" ".join(v) if isinstance(v, list | tuple) else v for v in each.values()] for each in shown]
         out.table([key.upper() for key in shown[0]], [[cell or "-" for cell in row] for row in cells])
     else:

@@ -35,17 +35,18 @@ def get_flags(parser: ArgumentParser) -> None:
 
 
 def get_command(store: Store, args: Namespace) -> None:
-    from matins.service import operations
+    from matins.service import logins, operations
 
     job = operations.find(store, args.name)
     if args.json:
-        out.record(report.as_json(store, job, settings.defaults(store)))
+        out.record(report.as_json(store, job, settings.defaults(store)) | logins.as_json(store, job))
     else:
         whole(store, job)
 
 
 def whole(store: Store, job: Job) -> None:
     from matins.model.options import OPTIONS
+    from matins.service import logins
 
     now, shown = clock.now(), report.as_json(store, job, settings.defaults(store))
     state = report.state(job, now, all_paused_until=settings.all_paused_until(store))
@@ -57,6 +58,9 @@ def whole(store: Store, job: Job) -> None:
         if option.key == "when":
             rows.append(("read as", report.reading(job)))
             rows += [("next", clock.local(job.next_at))] if job.next_at else []
+    for name, fallback in (("login", False), ("its fallback", True)):
+        if found := logins.of_job(store, job, fallback=fallback):
+            rows.append((name, plain.line(str(found), 1000)))
     rows.append(
         (
             "made",

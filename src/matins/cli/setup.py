@@ -17,7 +17,7 @@ def setup_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--store-keys",
         action=argparse.BooleanOptionalAction,
-        help="keep this shell's API keys for the agent in the default profile (default: ask)",
+        help="store this shell's keys and their addresses, for this agent alone (default: ask)",
     )
 
 
@@ -51,16 +51,13 @@ def _offer_keys(store: Store, agent: str, args: argparse.Namespace) -> tuple[lis
     if names and wanted is None and not args.json and sys.stdin.isatty() and sys.stdout.isatty():
         out.say(f"Scheduled runs do not see this shell's {listed}.")
         try:
-            wanted = input("Store in the default profile, for jobs to use? [y/N] ").strip().lower() in (
-                "y",
-                "yes",
-            )
+            wanted = input(f"Store for {agent}'s jobs to use? [y/N] ").strip().lower() in ("y", "yes")
         except EOFError:
             wanted = False
     if names and wanted:
-        keys.keep(store, names)
+        keys.keep(store, agent)
         if not args.json:
-            out.say(f"Stored {listed} in the default profile.")
+            out.say(f"Stored {listed} in the default profile, for {agent} alone.")
         return names, []
     if names and not args.json:
         out.say(f"Jobs will run without {listed}. To store: matins setup {agent} --store-keys")

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from matins import clock
-from matins.doctor import readiness, sandbox, storage, timer
+from matins.doctor import logins, readiness, sandbox, storage, timer
 from matins.doctor.finding import Finding
 from matins.service import operations
 from matins.store import Store, jobs
@@ -21,6 +21,7 @@ def examine(
     yield state
     yield from timer.examine(store, clock.now())
     yield from readiness.examine(store, chosen, clock.now())
+    yield from logins.examine(store, chosen)
     yield from sandbox.examine(chosen)
     if live:
         from matins.doctor import probe

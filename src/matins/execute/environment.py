@@ -5,15 +5,18 @@ import sys
 from collections.abc import Mapping
 
 from matins import agents
+from matins.agents import logins
 from matins.errors import Failure, quote
+from matins.execute import login
 from matins.model.job import Job
+from matins.model.login import among
+from matins.model.mask import parts_of_address, secrets_among
 from matins.model.profiles import Profile
 from matins.programs import is_program, which
 from matins.store import Store, settings, sockets, values
 
 # In a job's context, beside the variables.
 PROGRAM = "=program"
-KEYS_IN_SHELL = "=keys"
 UMASK = "=umask"
 
 _IDENTITY = "HOME USER LOGNAME SHELL PATH TMPDIR TZ LANG LANGUAGE"
@@ -45,19 +48,17 @@ def capture() -> dict[str, str]:
     os.umask(umask := os.umask(0o077))
     names = {*CAPTURED, *agents.folder_variables()}
     kept = {name: os.environ[name] for name in os.environ if name in names or name.startswith("LC_")}
-    return kept | {UMASK: f"{umask:03o}"}
+    return kept | login.capture(os.environ) | {UMASK: f"{umask:03o}"}
 
 
 def with_agent(context: Mapping[str, str], agent: str) -> dict[str, str]:
-    """A context that also says where the agent is now, and which of its keys this shell has."""
-    kept = {name: value for name, value in context.items() if name not in (PROGRAM, KEYS_IN_SHELL)}
+    """A context that also says where the agent is now."""
+    kept = {name: value for name, value in context.items() if name != PROGRAM}
     if agent == "shell":
         return kept
     if found := which(agent, os.environ):
         # fnm's PATH is a link that goes when its shell does.
         kept[PROGRAM] = os.path.join(os.path.realpath(os.path.dirname(found)), os.path.basename(found))
-    if keys := [name for name in agents.facts(agent).keys if os.environ.get(name)]:
-        kept[KEYS_IN_SHELL] = " ".join(keys)
     return kept
 
 
@@ -66,10 +67,21 @@ def captured(job: Job) -> dict[str, str]:
 
 
 def build(store: Store, job: Job, profile: Profile, run_id: str) -> dict[str, str]:
+    """What the agent gets."""
+    return with_login(of_commands(store, job, profile, run_id), job, profile)
+
+
+def of_commands(store: Store, job: Job, profile: Profile, run_id: str) -> dict[str, str]:
+    """What a script, a gate, a check and git get. It has no login but one that the job itself was given."""
     own = {"MATINS_HOME": store.home, "MATINS_TIMER": settings.text(store, "timer"), "MATINS_JOB": job.id}
+    kept = captured(job)
+    # A shell's own temporary folder may go when that shell does.
+    for name in ("TMPDIR", "TEMP", "TMP"):
+        if name in kept and not os.path.isdir(kept[name]):
+            del kept[name]
     return {
         "PATH": os.defpath,
-        **captured(job),
+        **kept,
         **sockets.current(store),
         **stored(job, profile),
         **own,
@@ -77,53 +89,65 @@ def build(store: Store, job: Job, profile: Profile, run_id: str) -> dict[str, st
     }
 
 
-def of_commands(store: Store, job: Job, profile: Profile, run_id: str) -> dict[str, str]:
-    """What a script, a gate, a check and git get."""
-    return build(store, job, profile, run_id)
-
-
 def with_login(env: Mapping[str, str], job: Job, profile: Profile) -> dict[str, str]:
     """What the agent gets, given what the job's commands get."""
-    return dict(env)
+    return login.chosen(env, job, profile)[0]
+
+
+def without_logins(env: Mapping[str, str], profile: Profile) -> dict[str, str]:
+    """A shell's variables, without those that would mix with the job's login."""
+    hidden = logins.private_names(env, profile.agent or "")
+    return {name: value for name, value in env.items() if name not in hidden}
 
 
 def stored(job: Job, profile: Profile) -> dict[str, str]:
-    """The variables that the user gave: the profile's, then the file's, then the job's own."""
-    from_file = _read(job.spec.env_file) if job.spec.env_file else {}
-    own = {name: value for name, value in profile.env.items() if name in job.spec.env}
-    return {**profile.env, **from_file, **own}
+    """What the user gave the job's commands: the profile's, the file's, the job's own, and last a fallback's."""
+    usual, from_file = profile.sources.stands_in_for, _from_file(job)
+    own = login.of_job(usual or profile.agent or "", from_file, job.spec.env, job.context)
+    shared = login.for_commands(profile, job.context)
+    return {**own, **shared} if usual else {**shared, **own}
 
 
 def secrets(store: Store, job: Job, profile: Profile) -> list[str]:
-    found = list(stored(job, profile).values())
+    """The values to mask, those that were outranked or withheld included."""
+    default = profile.sources.default or Profile()
+    every = (job.spec.env, _from_file(job), profile.sources.env, default.env, *default.logins.values())
+    found = [value for variables in every for value in secrets_among(variables)]
+    found += [value for value in login.of_shell(job, profile.agent or "").values() if "@" in value]
     found += [
         value for name, value in job.context.items() if name.upper().endswith("_PROXY") and "@" in value
     ]
     given = values.every(store, "settings")
     if addresses := [*job.spec.notify, *given.get("notify", "").split(), *given.get("heartbeat", "").split()]:
-        from matins.model.mask import parts_of_address
-
         found += [part for address in addresses for part in parts_of_address(address)]
     return found
 
 
 def unseen_key(job: Job, profile: Profile, env: Mapping[str, str]) -> str | None:
     """Advice for when the user's shell has an API key for the agent, and the job has none."""
-    known = agents.facts(profile.agent).keys if profile.agent else ()
-    in_shell = job.context.get(KEYS_IN_SHELL, "").split()
-    names = [name for name in known if (name in in_shell or os.environ.get(name)) and name not in env]
-    if not names:
+    agent = profile.agent or ""
+    if agent not in logins.AGENTS:
         return None
-    flags = " ".join(f"--env {name}" for name in names)
-    if job.state == "guest":
-        profile_set = f"matins profile set {job.spec.profile or 'default'} {flags}"
-        return (
-            f'A job does not see the keys in its worker\'s shell. If it needs one, run "{profile_set}" there.'
-        )
-    return (
-        f"Your shell has {' and '.join(names)}, which the job will not see. "
-        f'If {profile.agent} needs it, run "matins edit {job.id} {flags}".'
+    try:
+        env = with_login(env, job, profile)
+    except Failure:
+        return None  # That error has the advice.
+    provider = agents.login(agent).provider(profile.args, profile.model, env)
+    shell = {**login.of_shell(job, agent), **os.environ}
+    lacking = [
+        each
+        for each in logins.offered(agent, shell, provider)
+        if among(shell, each.keys) and not among(env, each.keys)
+    ]
+    if not lacking:
+        return None
+    keys = " and ".join(name for each in lacking for name in among(shell, each.keys))
+    command = login.command_to_store(
+        job, profile, among(shell, (name for each in lacking for name in each.names))
     )
+    if job.state == "guest":
+        return f'A job does not see the keys in its worker\'s shell. If it needs one, run "{command}" there.'
+    return f'Your shell has {keys}, which the job will not see. If {agent} needs it, run "{command}".'
 
 
 def program(agent: str, env: Mapping[str, str], remembered: str | None = None) -> str:
@@ -160,6 +184,10 @@ def program(agent: str, env: Mapping[str, str], remembered: str | None = None) -
 
 def _name_of(path: str) -> str:
     return os.path.splitext(os.path.basename(path))[0]
+
+
+def _from_file(job: Job) -> dict[str, str]:
+    return _read(job.spec.env_file) if job.spec.env_file else {}
 
 
 def _read(path: str) -> dict[str, str]:

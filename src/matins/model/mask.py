@@ -3,12 +3,24 @@
 import json
 import re
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 MARK = "***"
 SHORTEST = 8
 _SEAL = "\ue001[0-9]+-[0-9]+\ue001"
+# What is plainly no secret. These are compiled only if a job has variables.
+_SECRET_NAME = "KEY|TOKEN|SECRET|PASS|PWD|PW$|CREDENTIAL|AUTH|PRIVATE|SALT|SIGN|COOKIE|SESSION|HOOK|DSN|PIN$"
+_ORDINARY_NAME = (
+    "(.*_)?(ENV|ENVIRONMENT|STAGE|MODE|LEVEL|HOST|HOSTNAME|DOMAIN|REGION|LOCATION|ZONE|TIMEZONE|TZ|LANG|LANGUAGE"
+    "|LOCALE|MODEL|PROVIDER|TYPE|FORMAT|DRIVER|BRANCH|REPO|REPOSITORY|PROJECT|PROFILE|VERSION|NAME|DATABASE|DB"
+    "|USER|USERNAME|DIR|FOLDER|HOME|FILE|TERM|EDITOR|SHELL)|.*PATH|LC_.*"
+)
+_ORDINARY_VALUE = (
+    "production|development|staging|localhost|disabled|postgres(ql)?|[0-9]{1,3}([.][0-9]{1,3}){3}"
+    r"|(https?://)?(localhost|127[.]0[.]0[.]1)(:[0-9]+)?(/(api/?)?(v[0-9]+/?)?)?"
+)
+_WORD = "[A-Z]?[a-z]{1,15}[0-9]{0,2}|[A-Z]{1,8}|[0-9]{1,8}[a-z]?|"
 
 
 class Mask:
@@ -17,7 +29,7 @@ class Mask:
         forms = {
             form
             for value in values
-            for whole in (value, value.strip())
+            for whole in _parts(value)
             if len(whole) >= SHORTEST
             for form in (whole, _escaped(whole), json.dumps(whole)[1:-1])
         }
@@ -83,6 +95,39 @@ class Mask:
             earlier = min((at for at in starts if 0 <= at < cut), default=cut)
             moved, cut = earlier < cut and len(text) - earlier < 1 << 20, earlier
         return self.text(text[:cut]), text[cut:]
+
+
+def secrets_among(variables: Mapping[str, str]) -> list[str]:
+    """The values to mask: all but those that are plainly no secret."""
+    return [
+        value
+        for name, value in variables.items()
+        if len(value) >= SHORTEST and not _is_plain(name.upper(), value)
+    ]
+
+
+def _is_plain(name: str, value: str) -> bool:
+    if re.search(_SECRET_NAME, name) or len(value) > 1000:
+        return False
+    if re.fullmatch(_ORDINARY_VALUE, value):
+        return True
+    # A token has a long or mixed run of characters somewhere, and a host, a path or a setting has only words.
+    is_words = all(re.fullmatch(_WORD, word) for word in re.split(r"[-_./:\\ ~]", value))
+    if "://" in value:
+        return is_words and re.fullmatch(r"https?://[^/]+(/(api/?)?(v[0-9]+/?)?)?", value) is not None
+    return is_words and re.fullmatch(_ORDINARY_NAME, name) is not None
+
+
+def _parts(secret: str) -> Iterator[str]:
+    """A tool may print one line of a key, or only the password of a URL."""
+    yield from (secret, secret.strip(), *map(str.strip, secret.splitlines()))
+    if "://" not in secret:
+        return
+    from urllib.parse import unquote
+
+    for login in re.findall(r"://([^/\s]+)@", secret):
+        yield from (login, password := login.partition(":")[2], unquote(password))
+    yield from re.findall(r"(?i)[?&;][a-z_]{0,20}(?:password|token|key|secret|sig)=([^&;\s]+)", secret)
 
 
 def hide_address(address: str) -> str:

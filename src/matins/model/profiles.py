@@ -7,6 +7,21 @@ from matins.errors import BadInput, quote, suggest
 from matins.model.job import Access, Job, Spec
 
 DEFAULT = "default"
+# With its stock settings it asks for nothing, so no other agent's own settings allow more.
+_UNCONFINED = "pi"
+
+
+class Sources(NamedTuple):
+    """Where the variables of a profile in force come from."""
+
+    name: str = DEFAULT
+    env: Mapping[str, str] = {}
+    """That profile's own."""
+    agent: str | None = None
+    """The agent that it names."""
+    default: "Profile | None" = None
+    stands_in_for: str | None = None
+    """The job's usual agent, if this is its fallback."""
 
 
 class Profile(NamedTuple):
@@ -17,6 +32,10 @@ class Profile(NamedTuple):
     args: Sequence[str] = ()
     wrapper: Sequence[str] = ()
     """Goes before the agent's command. Where one word is "{}", the agent's program stands there."""
+    logins: Mapping[str, Mapping[str, str]] = {}
+    """By agent: what `setup` stored for it alone."""
+    sources: Sources = Sources()
+    """Set by `resolve`, and never stored."""
 
 
 def pick(profiles: Mapping[str, Profile], name: str) -> Profile:
@@ -27,7 +46,17 @@ def pick(profiles: Mapping[str, Profile], name: str) -> Profile:
 
 
 def as_json(name: str, profile: Profile) -> dict[str, Any]:
-    return {"name": name, **profile._asdict(), "env": sorted(profile.env)}
+    logins = {agent: sorted(variables) for agent, variables in profile.logins.items()}
+    return {"name": name, **stored_fields(profile), "env": variable_names(profile), "logins": logins}
+
+
+def stored_fields(profile: Profile) -> dict[str, Any]:
+    left_out = ("sources",) if profile.logins else ("sources", "logins")
+    return {field: value for field, value in profile._asdict().items() if field not in left_out}
+
+
+def variable_names(profile: Profile) -> list[str]:
+    return sorted({*profile.env, *(name for variables in profile.logins.values() for name in variables)})
 
 
 class Defaults(NamedTuple):
@@ -38,27 +67,35 @@ class Defaults(NamedTuple):
 
 def resolve(spec: Spec, given: Defaults, *, fallback: bool = False) -> Profile:
     """The profile in force. Raises `BadInput` if the job names one that is gone."""
-    base = pick(given.profiles, spec.profile) if spec.profile else given.profiles.get(DEFAULT, Profile())
+    default = given.profiles.get(DEFAULT)
+    base = pick(given.profiles, spec.profile) if spec.profile else default or Profile()
     agent = spec.agent or base.agent or given.agent
-    env = {**base.env, **spec.env}
+    env, sources = {**base.env, **spec.env}, Sources(spec.profile or DEFAULT, base.env, base.agent, default)
     if agent == "shell" and not spec.profile:
-        return Profile(agent, env=env)
+        return Profile(agent, env=env, sources=sources)
     if base.agent not in (None, agent):
         # One agent's model and arguments mean nothing to another.
         base = Profile(access=base.access)
     model = spec.model or base.model or (given.model if given.agent in (None, agent) else None)
-    own = Profile(agent, model, spec.access or base.access or "inherit", env, base.args, base.wrapper)
+    access = spec.access or base.access or "inherit"
+    own = Profile(agent, model, access, env, base.args, base.wrapper, sources=sources)
     if agent == "shell":
         return own._replace(model=None, access=None)
     if not (fallback and spec.fallback):
         return own
     other = pick(given.profiles, spec.fallback)
     same = other.agent in (None, agent)
+    if access == "inherit":
+        # What one agent's settings allow says nothing of another's.
+        access = other.access or "inherit"
+        if access == "inherit" and not (same or agent == _UNCONFINED or spec.sandbox):
+            access = "read"
     return other._replace(
         agent=other.agent or agent,
         model=other.model or (model if same else None),
-        access=own.access if own.access != "inherit" else other.access or "inherit",
+        access=access,
         env={**spec.env, **other.env},
+        sources=Sources(spec.fallback, other.env, other.agent, default, agent),
     )
 
 

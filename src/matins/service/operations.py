@@ -10,7 +10,7 @@ from matins.errors import BadInput, quote
 from matins.execute import checks, environment
 from matins.model import options, profiles, timing
 from matins.model.job import PERSON, Job, Role, Spec
-from matins.service import backend, defaults, prepare, relations, report, rules, save
+from matins.service import backend, defaults, logins, prepare, relations, report, rules, save
 from matins.service.rules import A_PERSON, Actor
 from matins.store import Store, items, jobs, settings, values
 
@@ -91,13 +91,18 @@ def change(
         if enable:
             rules.may_enable(old, actor)
         rules.may_change(old, actor)
+        if isinstance(variables := changes.get("env"), Mapping) and old.spec.env:
+            whole = logins.whole(variables, old.spec.env, old.spec.agent, adds_address=False)
+            changes = {**changes, "env": whole}
         spec = prepare.revised(store, old.spec, changes, actor)
         job = prepare.prepared(
             store, old._replace(spec=spec, updated_at=now), old, actor, now, "when" in changes
         )
-        if recapture or (old.spec.on and not job.spec.on):
+        if recapture := recapture or bool(old.spec.on and not job.spec.on):
             agent = profiles.resolve(job.spec, settings.defaults(store)).agent or ""
             job = job._replace(context=environment.with_agent(environment.capture(), agent))
+        if recapture or "env" in changes:
+            job = job._replace(context=logins.context_after(old, job, recapture=recapture))
         if old.state == "done" and (enable or job.anchor is None or job.schedule != old.schedule):
             job = job._replace(state="disabled")
         job = save.switched(store, job, old, stays_on if enable is None else enable, actor, now)

@@ -86,6 +86,7 @@ def advice(store: Store, job: Job) -> list[str]:
     """What the user must still do or know, after a change."""
     from matins.accounts import billing
     from matins.execute import environment
+    from matins.service import logins
 
     notes = []
     if job.review:
@@ -106,6 +107,7 @@ def advice(store: Store, job: Job) -> list[str]:
     try:
         profile = profiles.resolve(job.spec, settings.defaults(store))
         env = environment.build(store, job, profile, "")
+        notes += logins.notes(store, job)
         notes += filter(None, [environment.unseen_key(job, profile, env)])
         if job.spec.reserve:
             notes += filter(None, [billing.reserve_note(profile, env)])

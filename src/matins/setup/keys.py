@@ -1,19 +1,27 @@
-"""The shell's API keys, kept in the default profile for jobs that agents make."""
+"""The shell's login for an agent, kept in the default profile for that agent's jobs."""
 
 import os
+from collections.abc import Mapping
 
 from matins import agents
+from matins.agents import logins
 from matins.model import profiles
 from matins.service import config
 from matins.store import Store, settings
 
 
 def missing(store: Store, agent: str) -> list[str]:
-    """The names of this shell's keys for the agent that the profile lacks, or has with another value."""
-    stored = settings.all_profiles(store).get(profiles.DEFAULT, profiles.Profile()).env
-    names = (*agents.facts(agent).keys, *agents.facts(agent).addresses)
-    return [name for name in names if (value := os.environ.get(name)) and value != stored.get(name)]
+    """The variables of this shell's login for the agent, unless it is stored as it is."""
+    stored = settings.all_profiles(store).get(profiles.DEFAULT, profiles.Profile()).logins.get(agent, {})
+    found = _login_in(agent, os.environ)
+    return [] if _login_in(agent, stored) == found else list(found)
 
 
-def keep(store: Store, names: list[str]) -> None:
-    config.put_profile(store, profiles.DEFAULT, {"env": {name: os.environ[name] for name in names}})
+def keep(store: Store, agent: str) -> None:
+    config.put_login(store, agent, _login_in(agent, os.environ))
+
+
+def _login_in(agent: str, variables: Mapping[str, str]) -> dict[str, str]:
+    """Of an agent with many providers: each that has a key, and its usual one."""
+    usual = agents.login(agent).provider((), None, os.environ)
+    return logins.found_in(agent, variables) | logins.found_in(agent, variables, usual)

@@ -5,11 +5,25 @@ import os
 from collections.abc import Mapping
 
 from matins.agents import text
+from matins.agents.contract import Record
 from matins.agents.text import as_record
 
 
 def folder(env: Mapping[str, str]) -> str:
     return env.get("CLAUDE_CONFIG_DIR") or os.path.join(text.home(env), ".claude")
+
+
+def state_file(env: Mapping[str, str]) -> str:
+    return os.path.join(env.get("CLAUDE_CONFIG_DIR") or text.home(env), ".claude.json")
+
+
+def settings(path: str) -> Record:
+    """Empty if the file is missing or broken, as it is to Claude Code."""
+    try:
+        with open(path, "rb") as file:
+            return as_record(json.load(file))
+    except (OSError, ValueError):
+        return {}
 
 
 def session_file(session: str, env: Mapping[str, str]) -> str | None:
@@ -21,12 +35,7 @@ def session_file(session: str, env: Mapping[str, str]) -> str | None:
 
 def is_trusted(cwd: str, env: Mapping[str, str]) -> bool:
     """Trust is recorded for a repository's main checkout, or else the folder. A parent's does not count."""
-    path = os.path.join(env.get("CLAUDE_CONFIG_DIR") or text.home(env), ".claude.json")
-    try:
-        with open(path, "rb") as file:
-            projects = as_record(as_record(json.load(file)).get("projects"))
-    except (OSError, ValueError):
-        return False
+    projects = as_record(settings(state_file(env)).get("projects"))
     folder = os.path.realpath(cwd)
     keys = (key.replace(os.sep, "/") for key in (folder, _main_checkout(folder)))
     return any(as_record(projects.get(key)).get("hasTrustDialogAccepted") is True for key in keys)

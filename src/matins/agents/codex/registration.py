@@ -5,8 +5,7 @@ import os
 import re
 from collections.abc import Sequence
 
-from matins.agents import mcp_entry, user_settings
-from matins.agents.codex import FACTS
+from matins.agents import logins, mcp_entry, user_settings
 from matins.agents.contract import (
     Done,
     Offer,
@@ -25,7 +24,7 @@ def remove() -> Done:
 
 
 def variables(own: Sequence[str], of_jobs: Sequence[str]) -> list[str]:
-    return [*own, *of_jobs, *FACTS.keys]
+    return [*own, *of_jobs, *logins.names("codex", os.environ)]
 
 
 def _place() -> mcp_entry.Place:

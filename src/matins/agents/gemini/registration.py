@@ -4,12 +4,11 @@ import os
 import re
 from collections.abc import Sequence
 
-from matins.agents import mcp_entry, user_settings
+from matins.agents import logins, mcp_entry, user_settings
 from matins.agents.contract import (
     Done,
     Offer,
 )
-from matins.agents.gemini import FACTS
 
 
 def register(offer: Offer) -> Done:
@@ -23,7 +22,10 @@ def remove() -> Done:
 
 def variables(own: Sequence[str], of_jobs: Sequence[str]) -> list[str]:
     # Gemini 0.72 holds back what looks like a secret: by its name, or as a URL with a password.
-    return [*(name for name in of_jobs if re.search("(?i)auth|cert|[ps]_proxy|all_proxy", name)), *FACTS.keys]
+    return [
+        *(name for name in of_jobs if re.search("(?i)auth|cert|[ps]_proxy|all_proxy", name)),
+        *logins.names("gemini", os.environ),
+    ]
 
 
 def _place() -> mcp_entry.Place:

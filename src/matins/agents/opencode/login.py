@@ -1,8 +1,33 @@
 """Which provider OpenCode uses, and whether it is logged in."""
 
+import os
 from collections.abc import Mapping, Sequence
 
 from matins.agents import providers, text
+from matins.agents.opencode import folders
+from matins.model.login import Provider
+
+_KNOWN = (
+    Provider("anthropic", ("ANTHROPIC_API_KEY",), ("ANTHROPIC_BASE_URL",)),
+    Provider("openai", ("OPENAI_API_KEY",), ("OPENAI_BASE_URL",)),
+    Provider(
+        "google", ("GEMINI_API_KEY", "GOOGLE_GENERATIVE_AI_API_KEY"), ignored=("GOOGLE_GEMINI_BASE_URL",)
+    ),
+    *providers.COMMON,
+)
+
+
+def known(env: Mapping[str, str]) -> Sequence[Provider]:
+    return _KNOWN
+
+
+def files(env: Mapping[str, str]) -> Sequence[str]:
+    own = ("auth.json", "mcp-auth.json", "opencode.db", "opencode.db-wal")
+    return [os.path.join(folders.data_folder(env), name) for name in own]
+
+
+def from_settings(env: Mapping[str, str]) -> Mapping[str, str]:
+    return {}
 
 
 def provider(args: Sequence[str], model: str | None, env: Mapping[str, str]) -> str:

@@ -6,14 +6,39 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
 from matins.agents import providers, text
+from matins.agents.pi import folders
+from matins.model.login import Provider
+
+_KNOWN = (
+    Provider(
+        "anthropic",
+        ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_OAUTH_TOKEN"),
+        ignored=("ANTHROPIC_BASE_URL",),
+    ),
+    Provider("openai", ("OPENAI_API_KEY",), ignored=("OPENAI_BASE_URL",)),
+    Provider("google", ("GEMINI_API_KEY",), ignored=("GOOGLE_GEMINI_BASE_URL",)),
+    Provider("github-copilot", ("COPILOT_GITHUB_TOKEN",), ignored=("COPILOT_GH_HOST",)),
+    *providers.COMMON,
+)
+
+
+def known(env: Mapping[str, str]) -> Sequence[Provider]:
+    return _KNOWN
+
+
+def files(env: Mapping[str, str]) -> Sequence[str]:
+    return [os.path.join(folders.folder(env), name) for name in ("auth.json", "models.json", "mcp-auth.json")]
+
+
+def from_settings(env: Mapping[str, str]) -> Mapping[str, str]:
+    return {}
 
 
 def provider(args: Sequence[str], model: str | None, env: Mapping[str, str]) -> str:
     if (named := providers.named(args, model)) is not None:
         return named
-    folder = env.get("PI_CODING_AGENT_DIR") or os.path.join(env.get("HOME", ""), ".pi", "agent")
     with suppress(OSError, ValueError, LookupError, TypeError):
-        with open(os.path.join(folder, "settings.json"), "rb") as file:
+        with open(os.path.join(folders.folder(env), "settings.json"), "rb") as file:
             return str(json.load(file)["defaultProvider"])
     return ""
 
