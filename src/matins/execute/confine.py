@@ -11,6 +11,7 @@ from matins.errors import Failure
 from matins.execute import process
 from matins.execute.attempt import Attempt
 from matins.execute.watch import Stop
+from matins.model.run import Run
 
 if TYPE_CHECKING:
     from matins.sandbox.box import Box
@@ -52,11 +53,17 @@ def run(
     attempt.run = attempt.run._replace(
         blocked=tuple(dict.fromkeys([*attempt.run.blocked, *confined.blocked]))
     )
-    if confined.set_aside:
-        attempt.run = attempt.run.with_note(_of_set_aside(confined.set_aside, box.offered[0]))
+    attempt.run = _with_set_aside(attempt.run, confined.set_aside)
     if not (confined.started or ended.stop):
         raise Failure(probe.explain(heard.last.decode(errors="replace")))
     return ended
+
+
+def after_death(dead: Run, scratch: str) -> Run:
+    """Once the processes of a run whose runner died are gone, and before git is run in its folder."""
+    from matins.sandbox import command
+
+    return _with_set_aside(dead, command.after_death(scratch))
 
 
 class _KeepingErrors:
@@ -110,9 +117,11 @@ def _copy_of(notes: str, folder: str) -> Iterator[str]:
         os.replace(copy, notes)
 
 
-def _of_set_aside(paths: Sequence[str], folder: str) -> str:
+def _with_set_aside(noted: Run, paths: Sequence[str]) -> Run:
     from matins.sandbox.protection import SET_ASIDE
 
-    names = [path.removeprefix(folder + os.sep) for path in paths[:_MOST_NAMED]]
+    if not paths:
+        return noted
     more = f" and {len(paths) - _MOST_NAMED} more" if len(paths) > _MOST_NAMED else ""
-    return f"renamed with {SET_ASIDE}, so that it does not run outside the sandbox: {', '.join(names)}{more}"
+    named = ", ".join(paths[:_MOST_NAMED]) + more
+    return noted.with_note(f"renamed to end in {SET_ASIDE}, so as not to run outside the sandbox: {named}")

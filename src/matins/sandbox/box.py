@@ -9,6 +9,9 @@ from matins.agents import text
 from matins.errors import Failure, quote
 from matins.sandbox import paths
 
+PRIVATE = "sandbox"
+"""In a run's scratch folder."""
+
 
 class Box(NamedTuple):
     folder: str
@@ -40,7 +43,7 @@ class Box(NamedTuple):
     @property
     def private(self) -> str:
         """Hidden inside, but for the part that is the command's own."""
-        return os.path.realpath(home.make(self.scratch, "sandbox"))
+        return os.path.realpath(home.make(self.scratch, PRIVATE))
 
     def new_private_folder(self) -> str:
         """One for each command, so that the runner never writes where an earlier one may have left a link."""

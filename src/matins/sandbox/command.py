@@ -8,10 +8,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 
 from matins import home
-from matins.sandbox import git, hosts, installation, packages, paths, view
-from matins.sandbox.box import Box, Extra, check_paths
+from matins.sandbox import git, hosts, installation, packages, paths, protection, view
+from matins.sandbox.box import PRIVATE, Box, Extra, check_paths
 from matins.sandbox.grants import Grants
-from matins.sandbox.protection import Protection
 
 _HERE = os.path.dirname(os.path.realpath(__file__))
 _PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy")
@@ -66,7 +65,15 @@ def confine(
     inner_file, outer_file, report = (os.path.join(plans, name) for name in ("inside", "launch", "report"))
     python = [os.path.realpath(sys.executable), "-I", "-S", os.path.join(_HERE, "inside.py"), inner_file]
     with ExitStack() as held:
-        guard = Protection(grants.protected(cwd), seen.writable, held)
+        record = os.path.join(plans, protection.RECORD)
+        guard = protection.begin(
+            grants.protected_paths(cwd),
+            seen.writable,
+            grants.persons_folders,
+            tools.which("git"),
+            record,
+            held,
+        )
         outer = {
             "library": os.path.join(tools.srt, "dist", "index.js"),
             "compileCache": home.make(box.store, "sandbox"),
@@ -80,18 +87,25 @@ def confine(
         ).items():
             home.make(os.path.dirname(path))
             home.write(path, text)
-        since_ns = os.stat(inner_file).st_ctime_ns
         outside = {name: env[name] for name in _OF_LAUNCHER if name in env}
         outside |= {"PATH": os.pathsep.join(tools.path), "TMPDIR": "/tmp"}
         confined = Confined([tools.node, os.path.join(_HERE, "launch.mjs"), outer_file], outside)
         try:
             yield confined
         finally:
-            confined.set_aside = guard.set_aside_new(grants.persons_folders, since_ns, tools.which("git"))
+            confined.set_aside = protection.end(record)
             with open(report, encoding="utf-8") as file:
                 events = [json.loads(line) for line in file]
             confined.started = any("started" in event for event in events)
             confined.blocked = [event["blocked"] for event in events if "blocked" in event]
+
+
+def after_death(scratch: str) -> list[str]:
+    """End the protection of a command whose runner died. Returns the paths that were renamed."""
+    records = (
+        os.path.join(folder, protection.RECORD) for folder in paths.names_in(os.path.join(scratch, PRIVATE))
+    )
+    return [path for record in filter(os.path.isfile, records) for path in protection.end(record)]
 
 
 def _config_links(box: Box, config: str) -> dict[str, str]:

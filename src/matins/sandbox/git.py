@@ -128,8 +128,12 @@ def is_git_folder(names: Sequence[str]) -> bool:
 
 def follow(pointer: str) -> str:
     """Where a `.git`, `gitdir` or `commondir` file leads."""
-    target = _read(pointer).removeprefix("gitdir: ").rstrip("\r\n").replace("\0", "")
-    return os.path.realpath(os.path.join(os.path.dirname(pointer), target))
+    return os.path.realpath(named_by(pointer))
+
+
+def named_by(pointer: str) -> str:
+    target = _read(pointer).removeprefix("gitdir: ").rstrip("\r\n").partition("\0")[0]
+    return os.path.join(os.path.dirname(pointer), target)
 
 
 def _read(path: str) -> str:

@@ -4,7 +4,7 @@ import os
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 
-from matins.sandbox import git, paths, protection, toolchains, view
+from matins.sandbox import git, paths, protected, toolchains, view
 from matins.sandbox.box import Box, Extra
 from matins.sandbox.installation import Installation
 
@@ -37,24 +37,22 @@ class Grants:
         readable += filter(self._may_be_shown, dict.fromkeys(self._implied(program, extra)))
         return view.build(box.users_home, [os.path.realpath(box.store), box.private], readable, writable)
 
-    def protected(self, cwd: str) -> Iterator[str]:
+    def protected_paths(self, cwd: str) -> Iterator[str]:
         """Paths that must stay as they are, even in a writable folder."""
         box, tools = self._box, self._tools
-        yield from (*box.read_only, *self._checkout.read_only, *protection.in_home(box.users_home, box.env))
+        yield from (*box.read_only, *self._checkout.read_only, *protected.in_home(box.users_home, box.env))
         # What makes the next run's sandbox.
         yield from (tools.srt, tools.node, _MATINS, sys.prefix, sys.base_prefix)
-        yield from (
-            path for path in paths.search_path(box.env) if not paths.passes_through(path, [self._folder])
-        )
+        yield from protected.on_path(box.env, self._folder)
         for own in self._checkout.writable[:1]:
-            yield from protection.in_git_folder(own)
+            yield from protected.in_git_folder(own)
         for folder in filter(os.path.isdir, dict.fromkeys([*box.offered, os.path.realpath(cwd)])):
-            yield from protection.in_project(folder)
-            yield from protection.in_repositories(folder)
+            yield from protected.in_project(folder)
+            yield from protected.in_repositories(folder)
             # The hooks among a worktree's files run outside only once the person has merged them.
             if not (box.branch and paths.is_under(folder, [self._folder])):
                 settings = self.git_settings if folder == self._folder else self._git_settings(folder)
-                yield from protection.of_hook_managers(folder)
+                yield from protected.of_hook_managers(folder)
                 yield from git.runnable_in_tree(settings, folder, box.users_home)
 
     def _git_settings(self, folder: str) -> list[git.Setting]:

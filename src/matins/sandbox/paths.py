@@ -49,6 +49,7 @@ def passes_through(path: str, folders: Iterable[str]) -> bool:
 
 def remove_all_but_files(folder: str, keep: Iterable[str] = ()) -> None:
     """Remove links, pipes and the like, so that the runner can read and write there without being led astray."""
+    os.chmod(folder, 0o700)
     for parent, folders, files in os.walk(folder):
         for path in (os.path.join(parent, name) for name in folders + files):
             if os.path.islink(path) or not (os.path.isfile(path) or os.path.isdir(path)):

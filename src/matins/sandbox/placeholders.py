@@ -1,7 +1,7 @@
-"""Stand-ins for protected paths that do not exist, as Linux can make only an existing path read-only.
+"""Placeholders for protected paths that do not exist, as Linux can make only an existing path read-only.
 
-A stand-in is an empty folder, which git does not see, or a `commondir` that points at its own folder. Its mode
-tells it from the person's own files, so that one left by a crash goes with the next run. Runs that share one
+A placeholder is an empty folder, which git does not see, or a `commondir` that points at its own folder. Its mode
+tells it from the person's own files, so that one left by a crash can be removed. Runs that share one
 each hold a lock on it, and the last to end removes it: removing it sooner would undo the others' protection.
 """
 
@@ -21,16 +21,26 @@ _TRIES = 200
 
 @contextmanager
 def hold(path: str) -> Iterator[None]:
-    """Keeps a stand-in at the path, unless something else is there or nothing can be."""
+    """Keeps a placeholder at the path, unless something else is there or nothing can be."""
     handle = _lock(path)
     try:
         yield
     finally:
         if handle is not None:
-            with suppress(OSError):
-                _flock(handle, exclusive=True)
-                _remove(path)
             os.close(handle)
+            remove_if_unused(path)
+
+
+def remove_if_unused(path: str) -> None:
+    with suppress(OSError):
+        if _is_placeholder(path):
+            handle = os.open(path, os.O_RDONLY)
+            try:
+                _flock(handle, exclusive=True)
+                if os.path.samestat(os.fstat(handle), os.lstat(path)):
+                    _remove(path)
+            finally:
+                os.close(handle)
 
 
 def _lock(path: str) -> int | None:
@@ -46,7 +56,7 @@ def _lock(path: str) -> int | None:
         except OSError:
             return None
         with suppress(FileNotFoundError):
-            if not _is_stand_in(path):
+            if not _is_placeholder(path):
                 return None
             handle = os.open(path, os.O_RDONLY)
             with suppress(OSError):
@@ -74,7 +84,7 @@ def _make(path: str) -> None:
     os.mkdir(path, _MODE)
 
 
-def _is_stand_in(path: str) -> bool:
+def _is_placeholder(path: str) -> bool:
     found = os.lstat(path)
     is_right_kind = stat.S_ISREG if os.path.basename(path) == "commondir" else stat.S_ISDIR
     return is_right_kind(found.st_mode) and found.st_mode & 0o777 == _MODE
@@ -90,7 +100,7 @@ def _remove(path: str) -> None:
         kept = os.listdir(parent)
         if not kept:
             os.rmdir(parent)
-        elif not any(_is_stand_in(os.path.join(parent, name)) for name in kept):
+        elif not any(_is_placeholder(os.path.join(parent, name)) for name in kept):
             os.chmod(parent, stat.S_IMODE(os.stat(os.path.dirname(parent)).st_mode))
 
 
