@@ -174,8 +174,26 @@ def test_what_the_person_left_in_the_worktree_is_kept(matins, repo):
     theirs = tree.commit({"committed": "by hand\n"})
     (tree.path / "unsaved").write_text("by hand\n")
     done = night(matins, "ls")
-    assert done["finalText"].split() == ["code", "other"] and (kept(done) / "found/unsaved").exists()
-    assert repo("branch", "--contains", theirs, "--format=%(refname:short)") in notes(done)
+    aside = notes(done).rpartition(" ")[2]
+    assert done["finalText"].split() == ["code", "other"]
+    assert repo.has(theirs, aside) and "unsaved" in repo.files(aside)
+
+
+def test_a_change_to_what_is_ignored_commits_neither_dependencies_nor_an_earlier_runs_files(matins, repo):
+    setup = "mkdir -p node_modules; test -e node_modules/dep || echo dep > node_modules/dep"
+    done = night(matins, "echo build/ > .gitignore; mkdir build; echo x > build/x", "--setup", setup)
+    assert repo.files(done["worktree"]["branch"]) == set(FILES)
+    matins("discard", "job")
+    assert night(matins, "true", "--setup", "")["worktree"] is None
+
+
+def test_what_is_written_in_a_submodule_that_could_not_be_filled_is_kept(matins, repo):
+    repo("update-index", "--add", "--cacheinfo", f"160000,{repo('rev-parse', 'HEAD')},library")
+    repo.commit({".gitmodules": '[submodule "library"]\npath = library\nurl = ../nowhere.git\n'})
+    repo("push")
+    done = night(matins, "ls library; echo new > library/new")
+    assert "library could not be filled" in notes(done) and (kept(done) / "library/new").exists()
+    assert run(matins)["finalText"] == ""
 
 
 def test_a_slow_checkout_meets_the_timeout_and_the_next_run_is_whole(matins, repo):

@@ -24,7 +24,7 @@ def review_command(store: Store, args: Namespace) -> int:
             out.record({**proposal.as_json(), "problem": problem})
         return 0
     for proposal, _ in found:
-        if proposal.state != "open":
+        if proposal.state != "open" and proposal.tip:
             out.say(out.paint(f"Proposal {proposal.id} of {proposal.job_id} {proposal.ending()}.", "dim"))
     for proposal, problem in waiting:
         _show(proposal, problem)

@@ -47,7 +47,7 @@ def deliver(attempt: Attempt, proposal: Proposal | None) -> None:
 def _why_held_back(proposal: Proposal) -> str | None:
     if proposal.private:
         return "it may hold commits of yours that no remote has"
-    return "its check failed" if proposal.check == "failed" else None
+    return "it has not passed its check" if proposal.check == "failed" or proposal.unvetted else None
 
 
 def _open_pull_request(attempt: Attempt, proposal: Proposal) -> None:

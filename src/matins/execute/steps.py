@@ -93,11 +93,13 @@ def _work(attempt: Attempt) -> None:
 
 def _prepare(attempt: Attempt) -> None:
     store, job, profile = attempt.store, attempt.job, attempt.profile
-    attempt.env = environment.build(store, job, profile, attempt.run.id)
+    attempt.env = environment.of_commands(store, job, profile, attempt.run.id)
     os.umask(int(job.context.get(environment.UMASK, "022"), 8))
     attempt.env["MATINS_DUE_AT"] = clock.iso(attempt.run.due_at) or ""
     attempt.transcript.mask = Mask(environment.secrets(store, job, profile))
-    attempt.run = attempt.run._replace(account=identity.account(profile, attempt.env))
+    attempt.run = attempt.run._replace(
+        account=identity.account(profile, environment.with_login(attempt.env, job, profile))
+    )
     if not os.path.isdir(attempt.cwd):
         raise Failure(
             f'the folder {quote(attempt.cwd)} is gone; give another with "matins edit {job.id} --cwd"'

@@ -5,20 +5,20 @@ import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
-from matins import clock, home, locks, plain
-from matins.errors import Failure
+from matins import clock, locks, plain
+from matins.errors import BadInput, Failure
 from matins.execute import environment
 from matins.execute.attempt import Attempt
 from matins.execute.command import Command
 from matins.model import profiles
 from matins.model import settings as known_settings
-from matins.model.job import Job
+from matins.model.job import Job, Spec
 from matins.model.mask import Mask
 from matins.model.message import Notice
 from matins.model.proposal import Check, Proposal, Worktree
 from matins.model.run import Run
 from matins.notify import alerts
-from matins.proposals import closing, message, sizes, start, worktree
+from matins.proposals import base, closing, journal, message, pull_request, sizes, start, worktree
 from matins.proposals.command import Stopped
 from matins.proposals.git import Git, require_version
 from matins.proposals.work import Outcome, Work
@@ -31,6 +31,26 @@ def head(folder: str, env: Mapping[str, str]) -> str:
     git = Git(folder, env)
     require_version(git)
     return git("rev-parse", "--verify", "HEAD")
+
+
+def check_repository(spec: Spec) -> None:
+    """Refuse now what would make every run of a worktree job fail."""
+    git = Git(spec.cwd, os.environ)
+    try:
+        git("rev-parse", "--verify", "HEAD")
+    except Failure as error:
+        raise BadInput(f"--worktree needs a git repository with a commit: {error}") from None
+    try:
+        require_version(git)
+        remote = base.main_remote(git, spec.base)
+        if spec.base and remote and not git.commit(spec.base):
+            base.fetch(git, remote, base.branches_to_fetch(remote, spec.base), base.WAITED_FOR_SECONDS)
+        if spec.base:
+            base.resolve(git, spec.base, remote, None)
+        if spec.pr:
+            pull_request.require(git, remote)
+    except Failure as error:
+        raise BadInput(str(error)) from None
 
 
 def note_first_branch(store: Store, job: Job) -> None:
@@ -70,8 +90,7 @@ class Workspace:
 
     def enter(self) -> None:
         attempt, work = self._attempt, self._work
-        home.make(os.path.dirname(work.path))
-        lock = locks.Lock(f"{work.path}.lock")
+        lock = locks.Lock(journal.file_about(work.path, "lock"))
         lock.take()
         attempt.held.callback(lock.release)
         with _until_stopped(attempt):
@@ -98,7 +117,7 @@ class Workspace:
         check: Check | None = "passed" if worked and attempt.job.spec.check else None
         check = "failed" if run.cause.check_output is not None else check
         answer = (run.final_text or "") if attempt.profile.agent != "shell" else ""
-        outcome = Outcome(run.status == "ok", answer, check)
+        outcome = Outcome(worked, answer, check)
         proposal = self._work.commit(run.worktree.branch, outcome, self._run_hook if worked else None)
         if attempt.job.spec.then:
             self._work.expect_changes()
@@ -141,11 +160,13 @@ def after_death(store: Store, job: Job, run: Run) -> Run:
     """Save the work of a run whose runner died."""
     assert run.worktree
     profile = profiles.resolve(job.spec, settings.defaults(store), fallback=run.start.fallback)
-    git = Git(run.worktree.repository, environment.build(store, job, profile, ""))
+    git = Git(run.worktree.repository, environment.of_commands(store, job, profile, ""))
     secrets = Mask(environment.secrets(store, job, profile)).secrets
     work = _work(store, run, git, run.worktree.path, secrets)
     if not run.worktree.proposal:
-        work.adopt(run.id, run.worktree.branch, run.worktree.base)
+        _, branch, commit, folder = run.worktree[:4]
+        about = (job.key, job.id, folder, branch, "open", run.created_at, run.id, commit[:12], commit)
+        work.adopt(Proposal(run.id[-8:], *about, private=True))
     return _released(work, run)
 
 

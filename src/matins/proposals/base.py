@@ -6,9 +6,12 @@ from typing import NamedTuple
 
 from matins.errors import Failure, quote
 from matins.model.proposal import Proposal
+from matins.proposals.command import TIMED_OUT
 from matins.proposals.git import Git
 
 FETCH_SECONDS = 120
+WAITED_FOR_SECONDS = 15
+"""For a fetch that a person is waiting for."""
 _COMMITS_TO_SEARCH = 20
 
 
@@ -45,12 +48,17 @@ def fetch(git: Git, remote: str, branches: Iterable[str], limit_seconds: float =
     default = re.search(r"(?m)^ref: refs/heads/(.+)\tHEAD$", done.out) if "HEAD" in there else None
     if default:
         heads[default[1]] = there["HEAD"]
-    moved = [name for name, commit in heads.items() if git.commit(tracking(remote, name)) != commit]
-    if moved:
-        options = ("--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head")
+    # Two jobs that fetch at once contend for the same ref, so a failure gets a second try.
+    for is_last_try in (False, True):
+        moved = [name for name, commit in heads.items() if git.commit(tracking(remote, name)) != commit]
+        if not moved:
+            break
+        options = ("--quiet", "--no-tags", "--no-prune", "--no-recurse-submodules", "--no-write-fetch-head")
         refspecs = (f"+refs/heads/{name}:{tracking(remote, name)}" for name in moved)
         done = git.attempt("fetch", *options, "--", remote, *refspecs, limit_seconds=limit_seconds)
-        if done.code:
+        if done.code == 0:
+            break
+        if is_last_try or done.code == TIMED_OUT:
             return Fetched(error=done.complaint)
     if default and _remote_head(git, remote) != default[1]:
         git.attempt("symbolic-ref", tracking(remote, "HEAD"), tracking(remote, default[1]))

@@ -15,10 +15,10 @@ from matins.store import Store, proposals
 def look(git: Git, proposal: Proposal, fetched: base.Fetched | None = None) -> Proposal:
     """An open proposal as the repository now has it. Given a fetch, the forge is asked too."""
     git.common_dir()  # A repository that is away must not pass for one whose branch was deleted.
-    if proposal.tip is None:
+    if proposal.tip is None:  # Store format 1 made it, and kept less.
         remote = base.main_remote(git)
         target = base.branch_holding(git, remote, proposal.base_commit)
-        proposal = proposal._replace(remote=remote, target=target)
+        proposal = proposal._replace(remote=remote, target=target, title=git.subject(proposal.ref))
     tip = git.commit(proposal.ref)
     if tip and tip != proposal.tip:
         proposal = _moved_by_hand(git, proposal, tip)
@@ -118,7 +118,7 @@ def _on_remote(git: Git, proposal: Proposal, remote: str, tip: str, fetched: bas
 
 
 def _turned_down(proposal: Proposal, how: str) -> Proposal:
-    return proposal._replace(state="closed", because=proposal.because or how, untold=True)
+    return proposal._replace(state="closed", because=proposal.because or how, untold=bool(proposal.tip))
 
 
 def _free_branch(store: Store, git: Git, proposal: Proposal) -> list[str]:

@@ -12,6 +12,8 @@ from typing import IO, NamedTuple
 
 from matins.errors import Failure
 
+TIMED_OUT = -1
+
 ShouldStop = Callable[[], object]
 """Asked many times a second while a command runs. A true answer ends the command."""
 
@@ -71,7 +73,7 @@ def run(
                 raise Stopped
             if spent > limit_seconds:
                 _end(child)
-                return Done(-1, "", f"it gave no answer in {limit_seconds:g} s")
+                return Done(TIMED_OUT, "", f"it gave no answer in {limit_seconds:g} s")
             time.sleep(min(0.05, 0.0005 + spent / 20))
         out.seek(0)
         err.seek(0)

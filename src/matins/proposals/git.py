@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import IO, NamedTuple
 
+from matins import plain
 from matins.errors import Failure, quote
 from matins.proposals import command
 from matins.proposals.command import Done, ShouldStop
@@ -79,6 +80,11 @@ class Git(NamedTuple):
 
     def tree(self, commit: str) -> str:
         return self("rev-parse", f"{commit}^{{tree}}")
+
+    def subject(self, commit: str) -> str:
+        return plain.line(
+            self.maybe("log", "-1", "--no-show-signature", "--format=%s", commit, "--") or "", 120
+        )
 
     def current_branch(self) -> str | None:
         ref = self.maybe("symbolic-ref", "--quiet", "HEAD")

@@ -1,4 +1,4 @@
-"""What is known of a worktree while a run has it, in a file beside it, so that another process can finish."""
+"""What is known of a worktree while a run has it, in a file outside it, so that another process can finish."""
 
 import json
 import os
@@ -21,11 +21,13 @@ class Conflict(NamedTuple):
 
 class Journal(NamedTuple):
     path: str
-    git_dir: str
-    run_id: str
-    branch: str
-    start: str
+    git_dir: str = ""
+    run_id: str = ""
+    branch: str = ""
+    start: str = ""
     """The commit that was checked out."""
+    base: str = ""
+    """The newest commit of the base, which `start` may lack."""
     replaces_start: bool = False
     """That commit has not passed the hooks, so the run's commit takes its place."""
     known: Sequence[str] = ()
@@ -35,15 +37,22 @@ class Journal(NamedTuple):
     """The git folder of each that was filled."""
     set_up: Mapping[str, str | None] = {}
     """The files that set-up changed, each with a digest; those that it made, with None."""
+    ignored: Sequence[str] = ()
+    """What git ignored after set-up."""
     conflict: Conflict | None = None
     began_ns: int | None = None
     """When the agent got the worktree, by the file system's clock. Until then there is nothing to save."""
     saved: bool = False
 
 
+def file_about(path: str, ending: str) -> str:
+    """For a worktree's journal, lock or size."""
+    return os.path.join(home.make(f"{os.path.dirname(path)}-state"), f"{os.path.basename(path)}.{ending}")
+
+
 def read(path: str) -> Journal | None:
     try:
-        with open(f"{path}.json", encoding="utf-8") as file:
+        with open(file_about(path, "json"), encoding="utf-8") as file:
             journal = Journal(**json.load(file))
     except (FileNotFoundError, ValueError):
         return None
@@ -51,18 +60,23 @@ def read(path: str) -> Journal | None:
 
 
 def write(journal: Journal) -> Journal:
-    home.write(f"{journal.path}.json", json.dumps(journal._asdict()))
+    home.write(file_about(journal.path, "json"), json.dumps(journal._asdict()))
     return journal
+
+
+def mark_disposable(path: str) -> None:
+    """Until the next `write` or `remove`, the worktree holds nobody's work, however it differs from its HEAD."""
+    write(Journal(path))
 
 
 def remove(path: str) -> None:
     with suppress(FileNotFoundError):
-        os.remove(f"{path}.json")
+        os.remove(file_about(path, "json"))
 
 
 def next_instant_ns(path: str) -> int:
     """A time that is later than that of every file written so far, and no later than that of any to come."""
-    marker = f"{path}.json"
+    marker = file_about(path, "json")
     before = _touch(marker)
     while (now := _touch(marker)) == before:
         time.sleep(0.001)

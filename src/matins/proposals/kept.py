@@ -3,7 +3,7 @@
 import os
 import shutil
 import stat
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -21,16 +21,8 @@ _File = tuple[str, os.stat_result]
 class Keeper:
     """Copies files of one worktree into one folder."""
 
-    def __init__(
-        self,
-        tree: Git,
-        folder: str,
-        room_bytes: int,
-        secrets: Sequence[str],
-        submodules: Collection[str] = (),
-    ) -> None:
+    def __init__(self, tree: Git, folder: str, room_bytes: int, secrets: Sequence[str]) -> None:
         self._top, self.folder, self._room_bytes, self._secrets = tree.folder, folder, room_bytes, secrets
-        self._submodules = submodules
         self.names: list[str] = []
         self.left: list[str] = []
         """Ignored files that stay in the worktree alone: dependencies, and what there is no room for."""
@@ -38,8 +30,7 @@ class Keeper:
     def keep(self, found: worktree.Status, since_ns: int, prefix: str = "") -> None:
         """What is not ignored is about to be removed, so that is kept whatever its size."""
         for path in (*found.changed, *found.untracked):
-            if prefix + path not in self._submodules:
-                self._copy(_Written.of(self._top, prefix + path, since_ns))
+            self._copy(_Written.of(self._top, prefix + path, since_ns))
         ignored = (prefix + path for path in found.ignored)
         groups = [_Written.of(self._top, path, since_ns) for path in ignored if not self._is_cache(path)]
         for group in sorted(groups, key=lambda group: group.size):

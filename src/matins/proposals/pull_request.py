@@ -3,7 +3,7 @@
 import re
 
 from matins import programs
-from matins.errors import Failure
+from matins.errors import Failure, quote
 from matins.model.proposal import Proposal
 from matins.proposals import base, command
 from matins.proposals.git import Git, listed
@@ -12,6 +12,19 @@ from matins.store import Store, proposals
 _GH_SECONDS = 60
 _PUSH_SECONDS = 900
 _MOST_BODY_CHARACTERS = 60_000  # GitHub refuses more than 65,536.
+
+
+def require(git: Git, remote: str | None) -> str:
+    """Returns the remote, if there is all that a pull request needs."""
+    if not remote:
+        raise Failure(
+            f'{quote(git.folder)} has no remote to push to; add one with "git remote add origin URL"'
+        )
+    if not programs.which("gh", git.env):
+        raise Failure(
+            'a pull request needs gh; install it from https://cli.github.com, and run "gh auth login"'
+        )
+    return remote
 
 
 def publish(store: Store, git: Git, proposal: Proposal) -> Proposal:
@@ -25,9 +38,12 @@ def publish(store: Store, git: Git, proposal: Proposal) -> Proposal:
 
 def _push(git: Git, proposal: Proposal) -> Proposal:
     """Never by force: what others have pushed to the branch is merged with it first."""
-    remote, name, commit = proposal.remote, proposal.pushed_as or proposal.branch, proposal.tip
-    if not remote or not commit:
-        raise Failure(f'{proposal.folder} has no remote to push to; add one with "git remote add origin URL"')
+    remote, name, commit = (
+        require(git, proposal.remote or base.main_remote(git)),
+        proposal.pushed_as or proposal.branch,
+        proposal.tip,
+    )
+    assert commit
     fetched = base.fetch(git, remote, [name])
     if name in fetched.branches and (theirs := git.commit(base.tracking(remote, name))):
         commit, conflicts = git.merge(commit, theirs, f"Merge {remote}/{name}\n")
@@ -44,7 +60,7 @@ def _push(git: Git, proposal: Proposal) -> Proposal:
     if done.code:
         raise Failure(f"{proposal.branch} could not be pushed to {remote}: {done.complaint}")
     git("update-ref", base.tracking(remote, name), commit)
-    return proposal._replace(pushed_as=name, private=False, unvetted=False)
+    return proposal._replace(remote=remote, pushed_as=name, private=False, unvetted=False)
 
 
 def _find_or_open(git: Git, proposal: Proposal) -> str:
@@ -84,11 +100,7 @@ def _repository_option(git: Git, remote: str) -> list[str]:
 
 
 def _gh(git: Git, *args: str, feed: str = "", limit_seconds: float = _GH_SECONDS) -> str:
-    program = programs.which("gh", git.env)
-    if program is None:
-        raise Failure(
-            'gh is not on the PATH; install it from https://cli.github.com, and run "gh auth login"'
-        )
+    program = programs.which("gh", git.env) or "gh"
     env = {**git.env, "GH_PROMPT_DISABLED": "1", "GH_NO_UPDATE_NOTIFIER": "1", "NO_COLOR": "1"}
     done = command.run(
         [program, "pr", *args],

@@ -126,10 +126,9 @@ class _Saver:
         return self.tree.is_ancestor(old, new) and not self.has_private(new)
 
     def has_private(self, commit: str) -> bool:
-        added = self.tree.unpublished(commit, [self.journal.start])
-        return bool(added) and added != self.tree.unpublished(
-            commit, [self.journal.start, *self.journal.known]
-        )
+        offered = [self.journal.start, self.journal.base]
+        added = self.tree.unpublished(commit, offered)
+        return bool(added) and added != self.tree.unpublished(commit, [*offered, *self.journal.known])
 
     def _make(self, files: str, parents: list[str]) -> str:
         paths = self.tree.fields("diff-tree", "-r", "--name-only", "-z", parents[0], files)

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from matins import home, locks
 from matins.errors import Failure
-from matins.proposals import journal, kept, worktree
-from matins.proposals.git import SUBMODULE_MODE, Git
+from matins.proposals import journal, kept, submodules, worktree
+from matins.proposals.git import Git
 
 
 class Stuck(NamedTuple):
@@ -28,7 +28,7 @@ def trim(state_folder: str, most_bytes: int, env: Mapping[str, str], in_use: Col
     sizes = {path: _size(path) for path in paths}
     total, stuck = sum(sizes.values()), []
     for path in sorted(paths, key=_last_used):
-        lock = locks.Lock(f"{path}.lock")
+        lock = locks.Lock(journal.file_about(path, "lock"))
         if total <= most_bytes or path in in_use or not lock.take(wait=False):
             continue
         try:
@@ -44,21 +44,21 @@ def trim(state_folder: str, most_bytes: int, env: Mapping[str, str], in_use: Col
 def forget(path: str) -> None:
     """The worktree has been used, so its size is measured again."""
     with suppress(FileNotFoundError):
-        os.remove(f"{path}.size")
+        os.remove(journal.file_about(path, "size"))
 
 
 def _size(path: str) -> int:
     """A walk through a folder of dependencies is slow, so each is measured once for each use."""
-    with suppress(OSError, ValueError), open(f"{path}.size", encoding="ascii") as file:
+    with suppress(OSError, ValueError), open(journal.file_about(path, "size"), encoding="ascii") as file:
         return int(file.read())
     size = kept.size(path)
-    if not locks.is_held(f"{path}.lock"):
-        home.write(f"{path}.size", str(size))
+    if not locks.is_held(journal.file_about(path, "lock")):
+        home.write(journal.file_about(path, "size"), str(size))
     return size
 
 
 def _last_used(path: str) -> float:
-    """Each run writes the `.git` file anew."""
+    """Each run touches the `.git` file."""
     with suppress(OSError):
         return os.lstat(os.path.join(path, ".git")).st_mtime
     return 0
@@ -72,7 +72,7 @@ def _remove(folder: Git) -> str | None:
     except Failure:
         tree = None
     if tree is None:
-        return "its repository has moved or is gone"
+        return "its repository has moved, is gone or does not know it"
     try:
         noted = journal.read(tree.folder)
         if noted is None or noted.began_ns is not None:
@@ -85,8 +85,7 @@ def _remove(folder: Git) -> str | None:
                 return "it holds commits that are on no branch"
             if nested := _unknown_repositories(tree):
                 return f"it holds the repository {nested[0]}"
-        # With a journal that says so, a removal that is cut short is not taken for the person's deletions.
-        journal.write(journal.Journal(tree.folder, tree.git_dir or "", "", "", ""))
+        journal.mark_disposable(tree.folder)
         worktree.remove(tree.folder)
         repository("worktree", "remove", "--force", "--force", tree.folder)
     except (Failure, OSError) as error:
@@ -98,6 +97,5 @@ def _remove(folder: Git) -> str | None:
 
 def _unknown_repositories(tree: Git) -> list[str]:
     """Clones that were committed as links. Their commits are nowhere else."""
-    entries = (entry.split("\t", 1) for entry in tree.fields("ls-files", "--stage", "-z"))
-    links = (path for about, path in entries if about.startswith(SUBMODULE_MODE))
+    links = submodules.linked(tree)
     return [path for path in links if os.path.isdir(os.path.join(tree.folder, path, ".git"))]

@@ -3,13 +3,13 @@
 import mmap
 import os
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from matins.errors import Failure
 from matins.proposals import submodules, worktree
 from matins.proposals.git import SUBMODULE_MODE, Git
-from matins.proposals.journal import Journal
+from matins.proposals.journal import Journal, written_ns
 
 
 class Staged(NamedTuple):
@@ -20,8 +20,8 @@ class Staged(NamedTuple):
 
 def stage(tree: Git, journal: Journal, found: worktree.Status, secrets: Sequence[str]) -> Staged:
     """Put the run's changes in the index."""
-    unwanted = {*journal.included, *journal.set_up}
-    new = [path for path in found.untracked if not path.endswith("/") and path not in unwanted]
+    is_given = _given_files(tree, journal)
+    new = [path for path in found.untracked if not path.endswith("/") and not is_given(path)]
     # A tracked file that has become a folder can only be dropped from the index by force.
     folders = {path for path in found.changed if _is_plain_folder(tree, journal, path)}
     files = [path for path in found.changed if path not in folders] + new
@@ -34,10 +34,10 @@ def stage(tree: Git, journal: Journal, found: worktree.Status, secrets: Sequence
 def withhold(tree: Git, journal: Journal, secrets: Sequence[str]) -> Staged:
     """Take out of the index what must not be committed, whoever put it there."""
     fields = tree.fields("diff-index", "--cached", "--raw", "-z", "--ignore-submodules=none", journal.start)
-    never, unwanted, blobs = _never_committed(journal), [], {}
+    is_given, unwanted, blobs = _given_files(tree, journal), [], {}
     for entry, path in zip(fields[::2], fields[1::2], strict=True):
         _, mode, _, name, change = entry.split()
-        if path in never or worktree.is_as_set_up_left_it(tree, journal, path):
+        if is_given(path):
             unwanted.append(path)
         elif mode == SUBMODULE_MODE:
             unwanted += [] if _can_be_fetched(tree, journal, path, name) else [path]
@@ -57,14 +57,28 @@ def is_fit(tree: Git, journal: Journal, commit: str, secrets: Sequence[str]) -> 
         return True
     lines = tree.unpublished(commit, [journal.start, *journal.known], "--objects")
     objects = {name: path for name, _, path in (line.partition(" ") for line in lines)}
-    never = _never_committed(journal)
-    if any(path in never or worktree.is_as_set_up_left_it(tree, journal, path) for path in objects.values()):
+    if any(map(_given_files(tree, journal), objects.values())):
         return False
     return not _holding_secrets(tree, journal, list(objects), secrets)
 
 
-def _never_committed(journal: Journal) -> set[str]:
-    return {*journal.included, *(path for path, digest in journal.set_up.items() if digest is None)}
+def _given_files(tree: Git, journal: Journal) -> Callable[[str], bool]:
+    """Tells the files that were copied in or that set-up made from the run's own."""
+    included, ignored = set(journal.included), set(journal.ignored)
+
+    def is_given(path: str) -> bool:
+        if path in included:
+            return True
+        if path in journal.set_up:
+            return journal.set_up[path] in (None, worktree.digest(tree, path))
+        # The run may have stopped git from ignoring them.
+        folders = (path[: at + 1] for at, character in enumerate(path) if character == "/")
+        if path not in ignored and ignored.isdisjoint(folders):
+            return False
+        whole = os.path.join(tree.folder, path)
+        return os.path.lexists(whole) and written_ns(os.lstat(whole)) < (journal.began_ns or 0)
+
+    return is_given
 
 
 def _is_plain_folder(tree: Git, journal: Journal, path: str) -> bool:

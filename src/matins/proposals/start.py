@@ -32,6 +32,8 @@ class Start(NamedTuple):
     proposal: Proposal
     """As it will be once its branch is at `commit`."""
     commit: str
+    base_commit: str
+    """The newest, which `commit` may lack."""
     to_resolve: str | None
     """A commit whose merge conflicts, for the agent to resolve."""
     notes: list[str]
@@ -68,7 +70,7 @@ def choose(store: Store, git: Git, request: Request) -> Start:
             tip=commit,
             continued=not request.stands_alone,
         )
-        return Start(proposal, commit, None, notes)
+        return Start(proposal, commit, commit, None, notes)
     proposal = (earlier or usual)[-1]
     if folders := [
         each for each in git.checked_out_in(proposal.branch) if not worktree.is_ours(store.home, each)
@@ -76,8 +78,10 @@ def choose(store: Store, git: Git, request: Request) -> Start:
         notes.append(f"{proposal.branch} is checked out in {folders[0]}, so the proposal goes on in {branch}")
         proposal = proposal._replace(branch=branch, unvetted=False)
     if not request.catches_up and proposal.tip:
-        return Start(proposal, proposal.tip, None, notes)
-    return _caught_up(git, proposal, commit if proposal.base == wanted.name else None, request, notes)
+        return Start(proposal, proposal.tip, commit, None, notes)
+    return _caught_up(
+        git, proposal, commit if proposal.base == wanted.name else proposal.base_commit, request, notes
+    )
 
 
 class _Survey(NamedTuple):
@@ -138,16 +142,14 @@ def _is_same_repository(git: Git, folder: str) -> bool:
     return False
 
 
-def _caught_up(
-    git: Git, proposal: Proposal, base_commit: str | None, request: Request, notes: list[str]
-) -> Start:
+def _caught_up(git: Git, proposal: Proposal, base_commit: str, request: Request, notes: list[str]) -> Start:
     """With the commits that others pushed to it, and with the newest base."""
     tip = proposal.tip
     if tip is None:
         raise Failure(f"the branch {proposal.branch} is gone from {quote(git.folder)}")
     pushed = base.pushed_commit(git, proposal)
     if proposal.unvetted and not (pushed and git.is_ancestor(tip, pushed)):
-        return Start(proposal, tip, None, notes)
+        return Start(proposal, tip, base_commit, None, notes)
     proposal, unresolved = proposal._replace(unvetted=False), None
     if pushed and not git.is_ancestor(pushed, tip):
         name = f"{proposal.remote}/{proposal.pushed_as}"
@@ -156,7 +158,7 @@ def _caught_up(
         if conflicts:
             unresolved = pushed
             notes.append(f"commits on {name} conflict with the proposal in {listed(conflicts)}")
-    if base_commit and git.tree(base_commit) != git.tree(proposal.base_commit):
+    if git.tree(base_commit) != git.tree(proposal.base_commit):
         tip, conflicts = git.merge(
             tip, base_commit, message.with_trailer(f"Merge {proposal.base}", request.run_id)
         )
@@ -171,4 +173,4 @@ def _caught_up(
     if not unresolved and (local := proposal.conflict and git.commit(proposal.conflict)):
         unresolved = local if git.merge_trees(tip, local).conflicts else None
     proposal = proposal._replace(tip=tip, conflict=unresolved)
-    return Start(proposal, tip, unresolved if request.is_reply else None, notes)
+    return Start(proposal, tip, base_commit, unresolved if request.is_reply else None, notes)

@@ -1,9 +1,10 @@
 """Filling a worktree's submodules, without a change to the person's own configuration."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 
-from matins.proposals.git import Git
+from matins.proposals import worktree
+from matins.proposals.git import SUBMODULE_MODE, Git
 
 
 def fill(tree: Git, base_commit: str) -> tuple[dict[str, str], list[str]]:
@@ -30,8 +31,28 @@ def each(tree: Git, filled: Mapping[str, str]) -> Iterator[tuple[str, Git]]:
     """Parents come before the submodules inside them."""
     for path, git_dir in filled.items():
         folder = os.path.join(tree.folder, path)
-        if os.path.isdir(git_dir) and os.path.isdir(folder) and not os.path.islink(folder):
+        is_there = os.path.isdir(git_dir) and os.path.isdir(folder)
+        if is_there and worktree.is_inside(tree.folder, os.path.join(folder, "")):
             yield path, tree._replace(folder=folder, git_dir=git_dir)
+
+
+def unfilled_with_files(tree: Git, filled: Collection[str]) -> list[str]:
+    if not os.path.exists(os.path.join(tree.folder, ".gitmodules")):
+        return []
+    folders = {path: os.path.join(tree.folder, path) for path in linked(tree) if path not in filled}
+    return [
+        path
+        for path, folder in folders.items()
+        if os.path.isdir(folder)
+        and worktree.is_inside(tree.folder, os.path.join(folder, ""))
+        and os.listdir(folder)
+    ]
+
+
+def linked(tree: Git) -> list[str]:
+    """The paths at which the index has a link to another repository's commit."""
+    entries = (entry.split("\t", 1) for entry in tree.fields("ls-files", "--stage", "-z"))
+    return [path for about, path in entries if about.startswith(SUBMODULE_MODE)]
 
 
 def recorded(tree: Git, submodules: Mapping[str, Git], path: str) -> str | None:

@@ -7,12 +7,24 @@ import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from matins import home, plain
+from matins import home
 from matins.errors import Failure
 from matins.model.proposal import Check, Proposal
-from matins.proposals import base, closing, hooks, journal, kept, message, saving, sizes, submodules, worktree
+from matins.proposals import (
+    base,
+    closing,
+    hooks,
+    journal,
+    kept,
+    message,
+    reuse,
+    saving,
+    sizes,
+    submodules,
+    worktree,
+)
 from matins.proposals.command import ShouldStop
-from matins.proposals.git import Git, listed
+from matins.proposals.git import Git
 from matins.proposals.journal import Conflict, Journal
 from matins.proposals.start import Start
 from matins.store import Store, proposals
@@ -40,15 +52,15 @@ class Work:
         git, proposal = self._git._replace(should_stop=should_stop), start.proposal
         self.notes += start.notes
         stored = proposals.get(self._store, proposal.id)
-        proposals.put(self._store, proposal._replace(working=run_id))
-        tree, is_clean = self._reclaim(git, proposal.branch, start.commit)
-        noted = Journal(
-            self.path, tree.git_dir or "", run_id, proposal.branch, start.commit, proposal.unvetted
-        )
-        journal.write(noted)
         old_tip = stored.tip if stored and stored.branch == proposal.branch else None
+        # Neither a new branch without its row, nor an open proposal without its branch, may outlast a crash.
+        proposals.put(self._store, (stored or proposal)._replace(working=run_id))
         git("update-ref", "-m", f"matins: run {run_id}", proposal.ref, start.commit, old_tip or "")
-        (worktree.switch if is_clean else worktree.check_out)(tree, start.commit)
+        proposals.put(self._store, proposal._replace(working=run_id))
+        tree, notes = reuse.take(git, self.path, proposal.branch, start.commit, self._secrets)
+        self.notes += notes
+        noted = Journal(self.path, tree.git_dir or "", run_id, proposal.branch, start.commit)
+        noted = journal.write(noted._replace(base=start.base_commit, replaces_start=proposal.unvetted))
         worktree.attach(tree, proposal.branch)
         filled, notes = submodules.fill(tree, proposal.base_commit)
         self.notes += notes
@@ -61,24 +73,13 @@ class Work:
         assert tree and noted
         if was_set_up:
             worktree.repair(tree)
-            noted = noted._replace(set_up=worktree.changes_of_set_up(tree))
+            found = worktree.status(tree)
+            changes = {path: worktree.digest(tree, path) for path in found.changed}
+            noted = noted._replace(set_up=changes | dict.fromkeys(found.untracked), ignored=found.ignored)
         known = tree("rev-parse", "--branches").split()
         if start.to_resolve:
-            files, paths = tree.merge_trees("HEAD", start.to_resolve)
-            done = tree.with_identity().attempt(
-                "-c",
-                "rerere.enabled=false",
-                "merge",
-                "--no-commit",
-                "--no-ff",
-                "--no-autostash",
-                start.to_resolve,
-            )
-            if tree.commit("MERGE_HEAD"):
-                noted = noted._replace(conflict=Conflict(start.to_resolve, files, paths))
-                known.append(start.to_resolve)
-            else:
-                self.notes.append(f"the conflicting merge could not be begun: {done.complaint}")
+            noted = noted._replace(conflict=self._begin_merge(tree, start.to_resolve))
+            known.append(start.to_resolve)
         journal.write(noted._replace(known=known, began_ns=journal.next_instant_ns(self.path)))
         return noted.conflict
 
@@ -119,7 +120,10 @@ class Work:
     def release(self, branch: str, now: int) -> Proposal | None:
         """Keep what no commit holds, and leave the worktree clean and on no branch."""
         try:
-            self._leave(branch)
+            tree, noted = self._open(branch)
+            if tree and noted:
+                keeper = kept.Keeper(tree, self._kept_folder, self._room_bytes, self._secrets)
+                self.notes += reuse.leave(tree, noted, keeper, self._last_status)
         except (Failure, OSError) as error:
             self.notes.append(f"the worktree {self.path} was left as it is: {error}")
         sizes.forget(self.path)
@@ -129,13 +133,16 @@ class Work:
     def kept_bytes(self) -> int:
         return kept.size(self._kept_folder)
 
-    def adopt(self, run_id: str, branch: str, start: str) -> None:
-        """Give a journal to a worktree that a run of store format 1 left."""
+    def adopt(self, proposal: Proposal) -> None:
+        """Give a row and a journal to the worktree of a run of store format 1."""
+        if not proposals.on_branch(self._store, proposal.branch):
+            proposals.put(self._store, proposal)
         if (tree := worktree.find(self._git, self.path)) and not journal.read(self.path):
-            known = [tip for tip in tree("rev-parse", "--branches").split() if tip != tree.commit(branch)]
-            journal.write(
-                Journal(self.path, tree.git_dir or "", run_id, branch, start, known=known, began_ns=0)
+            known = set(tree("rev-parse", "--branches").split()) - {tree.commit(proposal.ref)}
+            noted = Journal(
+                self.path, tree.git_dir or "", proposal.run_id, proposal.branch, proposal.base_commit
             )
+            journal.write(noted._replace(known=list(filter(None, known)), began_ns=0))
 
     def _open(self, branch: str | None = None) -> tuple[Git | None, Journal | None]:
         noted = journal.read(self.path)
@@ -147,50 +154,14 @@ class Work:
             return None, None
         return self._git._replace(folder=self.path, git_dir=noted.git_dir), noted
 
-    def _leave(self, branch: str) -> None:
-        tree, noted = self._open(branch)
-        if not tree or not noted:
-            return
-        worktree.repair(tree)
-        tip = self._git.commit(f"refs/heads/{branch}") or noted.start
-        if noted.began_ns is not None and (stray := worktree.stray_head(tree)):
-            self._put_aside(tree, branch, stray)
-        worktree.park(tree, tip)
-        if noted.saved:
-            self._tidy(tree, noted, tip)
-
-    def _reclaim(self, git: Git, branch: str, commit: str) -> tuple[Git, bool]:
-        """The job's worktree, and whether it is clean. What someone left in it since the last run is kept."""
-        tree, noted = worktree.find(git, self.path), journal.read(self.path)
-        is_half_made = noted is not None and noted.began_ns is None
-        if tree is None:
-            if is_half_made:
-                worktree.remove(self.path)
-            elif os.path.lexists(self.path):
-                os.rename(self.path, aside := worktree.unused_name(f"{self.path}-old"))
-                self.notes.append(f"the repository no longer knows the job's worktree, which is now {aside}")
-            home.make(os.path.dirname(self.path))
-            journal.write(Journal(self.path, "", "", "", ""))
-            return worktree.create(git, self.path, commit), False
-        worktree.repair(tree)
-        worktree.quit_operations(tree)
-        if is_half_made:
-            return tree, False
-        if stray := worktree.stray_head(tree):
-            self._put_aside(tree, branch, stray)
-        found = worktree.status(tree, ignored=False)
-        if not found.is_clean:
-            keeper = kept.Keeper(tree, os.path.join(self._kept_folder, "found"), 0, self._secrets)
-            keeper.keep(found, 0)
-            if keeper.names:
-                self.notes.append(
-                    f"found in the worktree, and kept in {keeper.folder}: {listed(keeper.names)}"
-                )
-        return tree, found.is_clean
-
-    def _put_aside(self, tree: Git, branch: str, commit: str) -> None:
-        aside = saving.side_branch(tree, branch, commit)
-        self.notes.append(f"commits that were on no branch in the worktree are on the branch {aside}")
+    def _begin_merge(self, tree: Git, commit: str) -> Conflict | None:
+        files, paths = tree.merge_trees("HEAD", commit)
+        merge = ("merge", "--no-commit", "--no-ff", "--no-autostash", "--no-verify-signatures")
+        done = tree.with_identity().attempt("-c", "rerere.enabled=false", *merge, commit)
+        if tree.commit("MERGE_HEAD"):
+            return Conflict(commit, files, paths)
+        self.notes.append(f"the conflicting merge could not be begun: {done.complaint}")
+        return None
 
     def _with_work(
         self, proposal: Proposal, noted: Journal, saved: saving.Saved, outcome: Outcome
@@ -208,33 +179,9 @@ class Work:
             if noted.conflict.commit != base.pushed_commit(git, proposal):
                 proposal = proposal._replace(base_commit=noted.conflict.commit)
         if changed and (not proposal.title or proposal.unvetted):
-            subject = git("log", "-1", "--no-show-signature", "--format=%s", saved.tip, "--")
-            proposal = proposal._replace(title=plain.line(subject, 120))
+            proposal = proposal._replace(title=git.subject(saved.tip))
         proposal = closing.measured(git, proposal, saved.tip)
         return proposal._replace(state="open") if changed or proposal.diffstat else proposal
-
-    def _tidy(self, tree: Git, noted: Journal, tip: str) -> None:
-        found, since_ns = self._last_status or worktree.status(tree), noted.began_ns or 0
-        keeper = kept.Keeper(tree, self._kept_folder, self._room_bytes, self._secrets, noted.submodules)
-        keeper.keep(found, since_ns)
-        inner = dict(submodules.each(tree, noted.submodules))
-        recorded = {path: submodules.recorded(tree, inner, path) for path in inner}
-        for path in inner:
-            keeper.keep_submodule(path, inner[path], recorded[path], since_ns)
-        if keeper.names:
-            self.notes.append(f"not in the commit, and kept in {keeper.folder}: {listed(keeper.names)}")
-        if keeper.left:
-            self.notes.append(
-                f"too large to keep with the run, and left in {self.path}: {listed(keeper.left)}"
-            )
-        journal.write(noted._replace(began_ns=None, saved=False))
-        for path, submodule in inner.items():
-            worktree.repair(submodule)
-            worktree.check_out(submodule, recorded[path] or "HEAD")
-        if not found.is_clean:
-            worktree.quit_operations(tree)
-            worktree.check_out(tree, tip)
-        journal.remove(self.path)
 
     def _settle(self, proposal: Proposal, now: int) -> Proposal | None:
         git, tip = self._git, self._git.commit(proposal.ref)

@@ -10,7 +10,6 @@ from typing import NamedTuple
 from matins import home
 from matins.errors import Failure
 from matins.proposals.git import Git
-from matins.proposals.journal import Journal
 
 _LEFT_AT = "refs/worktree/matins"
 _INCLUDE_FILE = ".worktreeinclude"
@@ -83,6 +82,10 @@ def repair(tree: Git) -> None:
     marker, line = os.path.join(tree.folder, ".git"), f"gitdir: {tree.git_dir}\n"
     if os.path.isdir(marker) and not os.path.islink(marker):
         os.rename(marker, unused_name(os.path.join(tree.folder, "replaced.git")))
+    with suppress(OSError), open(marker, "rb") as file:
+        if file.read(8192) == os.fsencode(line):
+            os.utime(marker)  # It tells when the worktree was last used.
+            return
     home.write(marker, line)
 
 
@@ -130,12 +133,6 @@ def check_out(tree: Git, commit: str) -> None:
     tree("clean", "--quiet", "--force", "--force", "-d")
 
 
-def switch(tree: Git, commit: str) -> None:
-    """`check_out` for a worktree that is known to be clean, which spares a look at every file."""
-    if tree.commit("HEAD") != commit:
-        tree("checkout", "--quiet", "--force", "--detach", commit)
-
-
 def attach(tree: Git, branch: str) -> None:
     """Put HEAD on a branch, with a reflog that starts here."""
     tree("symbolic-ref", "HEAD", f"refs/heads/{branch}")
@@ -144,7 +141,7 @@ def attach(tree: Git, branch: str) -> None:
 
 def copy_included(repository: Git, tree: Git) -> list[str]:
     """Copy the person's ignored files that `.worktreeinclude` lists. Returns their paths."""
-    top = repository._replace(folder=repository("rev-parse", "--show-toplevel"))
+    top = repository._replace(folder=repository.maybe("rev-parse", "--show-toplevel") or repository.folder)
     # The person's list, and never the proposal's: a run must not choose what the next one is given.
     patterns = os.path.join(top.folder, _INCLUDE_FILE)
     if not os.path.isfile(patterns):
@@ -166,15 +163,6 @@ def copy_included(repository: Git, tree: Git) -> list[str]:
             os.symlink(os.readlink(source), copy)
         copied.append(path)
     return copied
-
-
-def changes_of_set_up(tree: Git) -> dict[str, str | None]:
-    found = status(tree)
-    return {path: digest(tree, path) for path in found.changed} | dict.fromkeys(found.untracked)
-
-
-def is_as_set_up_left_it(tree: Git, journal: Journal, path: str) -> bool:
-    return path in journal.set_up and journal.set_up[path] == digest(tree, path)
 
 
 def digest(tree: Git, path: str) -> str:

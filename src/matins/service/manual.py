@@ -14,9 +14,9 @@ TIME_TO_END = 15
 """Seconds in which a run that was asked to end has done so."""
 
 
-def start(store: Store, job: Job, now: int, *, actor: Actor = A_PERSON) -> Run:
+def start(store: Store, job: Job, now: int, *, actor: Actor = A_PERSON, detached: bool = False) -> Run:
     """Returns at once: with the run going, waiting, or skipped with the reason."""
-    return _ask(store, job, new_item(job, "manual", "manual", now), actor, now)
+    return _ask(store, job, new_item(job, "manual", "manual", now)._replace(detached=detached), actor, now)
 
 
 def addressee(store: Store, name: str) -> tuple[Job, Run | None]:
@@ -29,7 +29,9 @@ def addressee(store: Store, name: str) -> tuple[Job, Run | None]:
     return operations.find(store, proposal.job_id), runs.get(store, proposal.run_id)
 
 
-def reply(store: Store, job: Job, text: str, now: int, to: Run | None = None) -> Run:
+def reply(
+    store: Store, job: Job, text: str, now: int, to: Run | None = None, *, detached: bool = False
+) -> Run:
     """Go on in the session of a run, by default the job's last."""
     last = last_session(store, job, to)
     if not (prompt := options.value(options.OPTIONS["prompt"], text)):
@@ -38,16 +40,17 @@ def reply(store: Store, job: Job, text: str, now: int, to: Run | None = None) ->
         continuation=Continuation("reply", last.session_id or "", prompt),
         folder=last.work.folder,
         gated=True,
+        detached=detached,
         workspace=last.id if last.worktree else None,
         fallback=last.start.fallback,
     )
     return _ask(store, job, item, A_PERSON, now)
 
 
-def retry(store: Store, job: Job, run_id: str | None, now: int) -> Run:
+def retry(store: Store, job: Job, run_id: str | None, now: int, *, detached: bool = False) -> Run:
     """Run a failed or dropped item again, with its data."""
     _permit(store, job, A_PERSON, now)
-    return _left_to_the_timer(store, backend.of_job(job).retry(store, job, run_id, now))
+    return _left_to_the_timer(store, backend.of_job(job).retry(store, job, run_id, now, detached))
 
 
 def last_session(store: Store, job: Job, of: Run | None = None) -> Run:

@@ -15,7 +15,6 @@ from matins.proposals.git import Git
 from matins.service import operations, rules
 from matins.store import Store, jobs, proposals, settings
 
-_FETCH_SECONDS = 15
 _MOST_REASON_CHARACTERS = 4000
 
 
@@ -141,7 +140,7 @@ def _look(group: Sequence[tuple[Git, Proposal]], ask_remote: bool) -> list[Revie
                 names = {
                     name for _, each in group for name in (each.target, each.pushed_as or each.branch) if name
                 }
-                fetches[proposal.remote] = base.fetch(git, proposal.remote, names, _FETCH_SECONDS)
+                fetches[proposal.remote] = base.fetch(git, proposal.remote, names, base.WAITED_FOR_SECONDS)
             fetched = fetches.get(proposal.remote)
             problem = fetched and fetched.error and f"{proposal.remote} could not be asked: {fetched.error}"
             seen.append(Reviewed(closing.look(git, proposal, fetched), problem or None))
@@ -158,7 +157,7 @@ def _of_job(store: Store, job_key: int) -> Mapping[str, str]:
     """What the job's runs have for reaching the forge, under whatever this shell has."""
     job = jobs.by_key(store, job_key)
     try:
-        given = environment.build(store, job, profiles.resolve(job.spec, settings.defaults(store)), "")
+        given = environment.of_commands(store, job, profiles.resolve(job.spec, settings.defaults(store)), "")
     except Failure:
         return {}
     return {name: value for name, value in given.items() if not name.startswith("MATINS_")}

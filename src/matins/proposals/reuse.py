@@ -1,0 +1,93 @@
+"""Taking a kept worktree into use and leaving it clean again, without losing what was written in it."""
+
+import os
+from collections.abc import Sequence
+
+from matins import home
+from matins.proposals import journal, kept, saving, staging, submodules, worktree
+from matins.proposals.git import Git, listed
+from matins.proposals.journal import Journal
+
+
+def take(
+    repository: Git, path: str, branch: str, commit: str, secrets: Sequence[str]
+) -> tuple[Git, list[str]]:
+    """The worktree with that commit checked out, made if need be, and notes on what was found in it."""
+    tree, noted, notes = worktree.find(repository, path), journal.read(path), []
+    is_disposable, is_clean = noted is not None and noted.began_ns is None, False
+    if tree is None and is_disposable:
+        worktree.remove(path)
+    elif tree is None and os.path.lexists(path):
+        os.rename(path, aside := worktree.unused_name(f"{path}-old"))
+        notes.append(f"the repository no longer knows the job's worktree, which is now {aside}")
+    elif tree:
+        worktree.repair(tree)
+        worktree.quit_operations(tree)
+        if not is_disposable:
+            found = worktree.status(tree, ignored=False)
+            is_clean, notes = found.is_clean, _set_aside(tree, noted, found, branch, secrets)
+    journal.mark_disposable(path)
+    tree = tree or worktree.create(repository, path, commit)
+    if not is_clean or tree.commit("HEAD") != commit:
+        worktree.check_out(tree, commit)
+    return tree, notes
+
+
+def leave(tree: Git, noted: Journal, keeper: kept.Keeper, found: worktree.Status | None) -> list[str]:
+    """Take it off its branch. If its work was saved, keep what no commit holds and clean it. Returns notes."""
+    worktree.repair(tree)
+    tip, notes = tree.commit(f"refs/heads/{noted.branch}") or noted.start, []
+    if noted.began_ns is not None and (stray := worktree.stray_head(tree)):
+        notes.append(f"commits that were on no branch are on {saving.side_branch(tree, noted.branch, stray)}")
+    worktree.park(tree, tip)
+    if not noted.saved or noted.began_ns is None:
+        return notes
+    found, inner = found or worktree.status(tree), dict(submodules.each(tree, noted.submodules))
+    recorded = {path: submodules.recorded(tree, inner, path) for path in inner}
+    # git sees nothing that is written in the folder of a submodule that is not filled.
+    unfilled = submodules.unfilled_with_files(tree, inner)
+    changed = [path for path in found.changed if path not in inner]
+    keeper.keep(found._replace(changed=changed + [f"{path}/" for path in unfilled]), noted.began_ns)
+    for path, submodule in inner.items():
+        keeper.keep_submodule(path, submodule, recorded[path], noted.began_ns)
+    if keeper.names:
+        notes.append(f"not in the commit, and kept in {keeper.folder}: {listed(keeper.names)}")
+    if keeper.left:
+        notes.append(f"too large to keep with the run, and left in {tree.folder}: {listed(keeper.left)}")
+    journal.mark_disposable(tree.folder)
+    for path, submodule in inner.items():
+        worktree.repair(submodule)
+        worktree.check_out(submodule, recorded[path] or "HEAD")
+    for path in unfilled:
+        worktree.remove(os.path.join(tree.folder, path))
+        home.make(tree.folder, path)
+    if not found.is_clean:
+        worktree.quit_operations(tree)
+        worktree.check_out(tree, tip)
+    journal.remove(tree.folder)
+    return notes
+
+
+def _set_aside(
+    tree: Git, noted: Journal | None, found: worktree.Status, branch: str, secrets: Sequence[str]
+) -> list[str]:
+    """What a person did here between runs, or a run that could not be saved, goes on a branch of its own."""
+    notes, commit = [], worktree.stray_head(tree)
+    for path in (path.rstrip("/") for path in found.untracked if path.endswith("/")):
+        clone = worktree.unused_name(f"{tree.folder}-{os.path.basename(path)}")
+        os.rename(os.path.join(tree.folder, path), clone)
+        notes.append(f"a clone was found in the worktree, and is now {clone}")
+    if not found.is_clean and (head := tree.commit("HEAD")):
+        about = (noted or Journal(tree.folder))._replace(start=head)
+        files, with_secrets = staging.stage(tree, about, found, secrets)
+        for path in with_secrets:
+            copy = worktree.unused_name(
+                os.path.join(home.make(f"{tree.folder}-found"), os.path.basename(path))
+            )
+            os.rename(os.path.join(tree.folder, path), copy)
+            notes.append(f"a file with a stored secret was found in the worktree, and is now {copy}")
+        if files != tree.tree(head):
+            commit = tree.make_commit(files, [head], "Save the changes that were left in a worktree\n")
+    if commit:
+        notes.append(f"work that was found in the worktree is on {saving.side_branch(tree, branch, commit)}")
+    return notes
