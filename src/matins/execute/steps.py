@@ -6,7 +6,7 @@ from contextlib import suppress
 from matins import clock
 from matins.accounts import identity
 from matins.errors import Failure, quote
-from matins.execute import delivery, environment, gate, memory, transcript, tree, turn
+from matins.execute import confine, delivery, environment, gate, memory, transcript, tree, turn
 from matins.execute.active import Active
 from matins.execute.attempt import Attempt
 from matins.model.mask import Mask
@@ -33,6 +33,7 @@ def perform(attempt: Attempt) -> None:
 def after_death(store: Store, run: Run, place: Active) -> Run:
     """End what a run has left going, now that its runner has died, and save its work."""
     tree.end(lambda: tree.left_by(run.id, place.children()))
+    run = confine.after_death(run, place.scratch())
     if not run.worktree:
         return run
     from matins.execute import workspace

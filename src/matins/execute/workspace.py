@@ -165,8 +165,10 @@ def after_death(store: Store, job: Job, run: Run) -> Run:
     work = _work(store, run, git, run.worktree.path, secrets)
     if not run.worktree.proposal:
         _, branch, commit, folder = run.worktree[:4]
-        about = (job.key, job.id, folder, branch, "open", run.created_at, run.id, commit[:12], commit)
-        work.adopt(Proposal(run.id[-8:], *about, private=True))
+        left = Proposal(
+            run.id[-8:], job.key, job.id, folder, branch, "open", run.created_at, run.id, commit[:12], commit
+        )
+        work.adopt(left._replace(private=True))
     return _released(work, run)
 
 

@@ -21,7 +21,9 @@ def reopen(store: Store, job: Job) -> int:
     if runs.running(store, job.id):
         raise Failure(f'{quote(job.id)} is running; wait for it, or end it with "matins kill {job.id}"')
     profile = profiles.resolve(job.spec, settings.defaults(store), fallback=bool(last.start.fallback))
-    env = {**environment.build(store, job, profile, ""), **os.environ, **environment.stored(job, profile)}
+    of_shell = environment.without_logins(os.environ, profile)
+    env = {**environment.of_commands(store, job, profile, ""), **of_shell, **environment.stored(job, profile)}
+    env = environment.with_login(env, job, profile)
     env |= {name: job.context[name] for name in agents.folder_variables() if name in job.context}
     program = environment.program(last.agent or "", env, job.context.get(environment.PROGRAM))
     args = agents.command(last.agent or "").reopen(program, last.session_id or "", last.session.session_file)
