@@ -123,8 +123,10 @@ def test_a_chat_gets_no_mention(night, hook):
 
 
 def test_a_long_answer_is_cut_and_says_where_the_rest_is(night, hook):
+    night.set("notify", hook.url() + "?:message=text")
     run = night.close(night.job(), final_text="é" * 1_000_000)
-    assert hook.messages[0]["message"] == "é" * 3500 + f"…\nThe rest: matins show digest --run-id {run.id}"
+    assert "run" not in hook.messages[0]
+    assert hook.messages[0]["text"] == "é" * 3500 + f"…\nThe rest: matins show digest --run-id {run.id}"
 
 
 @pytest.mark.parametrize(

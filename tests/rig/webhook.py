@@ -8,6 +8,7 @@ import sys
 import threading
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qsl
 
 import pytest
 
@@ -15,7 +16,7 @@ TOKEN = "tok3n-0f-the-h00k"
 
 
 class Webhook:
-    """`messages` has the JSON of each POST that it accepted, and `pings` the path of each GET."""
+    """`messages` has the fields of each POST that it accepted, and `pings` the path of each GET."""
 
     def __init__(self):
         self.messages, self.pings, self.requests = [], [], 0
@@ -68,7 +69,8 @@ class _Handler(BaseHTTPRequestHandler):
         self._answer(self.path, self.server.hook.pings)
 
     def do_POST(self):
-        message = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        body = self.rfile.read(int(self.headers["Content-Length"])).decode()
+        message = json.loads(body) if body.startswith("{") else dict(parse_qsl(body))
         self._answer(message, self.server.hook.messages)
 
     def _answer(self, received, accepted):

@@ -10,7 +10,7 @@ from matins.errors import BadInput, Failure
 from matins.model import options
 from matins.model.message import DESKTOP, Entry, Notice
 from matins.model.run import Run
-from matins.notify import desktop, heartbeat, inbox, outbox, wording
+from matins.notify import desktop, heartbeat, inbox, network, outbox, wording
 from matins.service import config
 from matins.store import Store
 
@@ -147,6 +147,8 @@ def notify_command(store: Store, args: argparse.Namespace) -> int:
 
 
 def _test(store: Store, addresses: list[str], as_json: bool) -> int:
+    with store.write():
+        network.note(store, even_if_none=True)
     notice = Notice("info", "matins test", "Notifications from matins reach you here.")
     results = [(outbox.shown(to), error) for to, error in outbox.try_out(store, addresses, notice).items()]
     if url := config.shown(store, "heartbeat"):

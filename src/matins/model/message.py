@@ -1,10 +1,13 @@
 """What a message, an incident and an inbox entry are."""
 
+import re
 from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
 DESKTOP = "desktop"
 """The one address that is no URL."""
+MOST_CHARACTERS = 3500
+"""Of a notice's body, in the inbox and for any service but a webhook."""
 
 Tone = Literal["info", "success", "warning", "failure"]
 Kind = Literal["answer", "failure", "missed", "hold", "budget", "review", "unsent", "owed"]
@@ -16,6 +19,22 @@ class Notice(NamedTuple):
     tone: Tone
     title: str
     body: str
+    """It loses its end where there is no room for it."""
+    ending: str = ""
+    """Short lines after the body, such as what to type."""
+    rest: str = ""
+    """The command that shows all of the body."""
+    record: str | None = None
+    """The run that it is about, as JSON for a webhook."""
+
+    def text(self, most_characters: int | None = MOST_CHARACTERS) -> str:
+        """With no more than that of its body."""
+        lines = [self.body, *self.ending.split("\n")]
+        if most_characters is not None and len(self.body) > most_characters:
+            lines[0] = self.body[:most_characters] + "…"
+            if self.rest and self.rest not in self.ending:
+                lines.insert(1, f"The rest: {self.rest}")
+        return "\n".join(filter(None, lines))
 
 
 class Message(NamedTuple):
@@ -24,6 +43,7 @@ class Message(NamedTuple):
     id: int
     address: str
     job_key: int
+    """0 if it is about no job."""
     created_at: int
     next_at: int
     error: str | None
@@ -60,3 +80,8 @@ class Entry(NamedTuple):
     title: str
     text: str
     folder: str = ""
+
+
+def is_webhook(address: str) -> bool:
+    """One that renames `message` is taken for a chat's, which has a limit and a form of its own."""
+    return bool(re.match(r"jsons?://(?!.*[?&](:|%3A)message=)", address, re.I))

@@ -26,7 +26,7 @@ def run_closed(store: Store, job: Job, run: Run, now: int) -> None:
     elif run.reason == "once_missed":
         notice = wording.missed(run)
         inbox.file(store, "missed", f"missed {job.key}", notice, now, job, run)
-        _tell(store, job, _audience(store, job, run), notice, now)
+        _tell(store, job, _audience(store, job, run), notice, now, run)
     elif run.reason == "budget" and run.cause.budget:
         _over_budget(store, job, run, now)
     elif hold := _hold_met(store, run):
@@ -72,14 +72,14 @@ def job_broken(store: Store, job_key: int, error: str, now: int) -> None:
     notice = wording.broken(jobs.name_of(store, job_key), error)
     inbox.file(store, "owed", f"broken {job_key}", notice, now)
     for address in outbox.addresses(store):
-        messages.queue(store, address, job_key, notice, now)
+        outbox.queue(store, address, job_key, notice, None, now)
 
 
 def policy(job: Job, run: Run) -> str:
     """The value of --notify-on that is in force for a run."""
     if job.spec.notify_on:
         return job.spec.notify_on
-    if run.manual:
+    if run.manual and not run.detached:
         return "never"
     # A prompt delivered inside an open session is answered there.
     return "failure" if _is_shell(job, run) or run.start.inside else "always"
@@ -91,8 +91,13 @@ def _succeeded(store: Store, job: Job, run: Run, now: int) -> None:
     if said and not silent and not run.start.inside:
         keep = 1 if _is_shell(job, run) else inbox.ANSWERS_KEPT
         inbox.file(store, "answer", f"answer {job.key}", wording.answer(run), now, job, run, keep=keep)
+    elif run.worktree and run.worktree.diffstat:
+        topic = f"proposal {job.key} {run.worktree.branch}"
+        inbox.file(store, "answer", topic, wording.proposed(run), now, job, run)
     elif denied:
         inbox.file(store, "answer", f"refusal {job.key}", wording.refusal(run), now, job, run)
+    elif run.notes or run.blocked:
+        inbox.file(store, "answer", f"notes {job.key}", wording.noted(run), now, job, run)
     if run.trigger != "reply":
         if run.attempt > 1:
             inbox.withdraw(store, _trying(run))
@@ -107,22 +112,24 @@ def _succeeded(store: Store, job: Job, run: Run, now: int) -> None:
 
 def _recovered(store: Store, job: Job, run: Run, readers: Sequence[str], now: int) -> None:
     ended = [] if run.trigger == "reply" else _end(store, _subject(job, run))
-    held = accounts.holds(store)
-    for name in holds.over(run):
-        ended += [] if name in held else _end(store, f"account {name}")
+    for name in set(holds.over(run)) - accounts.holds(store).keys():
+        ended += _end(store, f"account {name}")
+        messages.mend_topic(store, f"account {name}")
     # Whoever heard of the trouble hears of its end, in the same message as the answer.
     alerted = {address: job_key for incident in ended for address, (_, job_key) in incident.told.items()}
     for address, job_key in alerted.items():
         known = [incident for incident in ended if address in incident.told]
         notice = wording.recovery(run, known, with_answer=address in readers)
-        messages.queue(store, address, job_key, notice, now)
-    _tell(store, job, [address for address in readers if address not in alerted], wording.answer(run), now)
+        outbox.queue(store, address, job_key, notice, run, now)
+    _tell(
+        store, job, [address for address in readers if address not in alerted], wording.answer(run), now, run
+    )
 
 
 def _failed(store: Store, job: Job, run: Run, now: int) -> None:
     _file_failure(store, job, run, now)
     if run.trigger == "reply":
-        _tell(store, job, _audience(store, job, run), wording.failure(run), now)
+        _tell(store, job, _audience(store, job, run), wording.failure(run), now, run)
     if run.trigger == "reply" or _is_rehearsal(job, run):
         return
     # A newer slot may join an item before each retry, and then no failure would ever be final.
@@ -209,7 +216,7 @@ def _alert(
         for address in _audience(store, job, run)
         if address not in told or (remind and _is_time_to_remind(told[address][0], now))
     ]
-    _tell(store, job, owed, notice, now)
+    _tell(store, job, owed, notice, now, run)
     return incident._replace(told={**told, **dict.fromkeys(owed, (now, job.key))})
 
 
@@ -253,6 +260,8 @@ def _audience(store: Store, job: Job, run: Run) -> list[str]:
     return [] if policy(job, run) == "never" else outbox.addresses(store, job)
 
 
-def _tell(store: Store, job: Job, addresses: Sequence[str], notice: Notice, now: int) -> None:
+def _tell(
+    store: Store, job: Job, addresses: Sequence[str], notice: Notice, now: int, run: Run | None = None
+) -> None:
     for address in addresses:
-        messages.queue(store, address, job.key, notice, now)
+        outbox.queue(store, address, job.key, notice, run, now)

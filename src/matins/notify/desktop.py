@@ -55,7 +55,7 @@ def is_graphical(store: Store) -> bool:
 
 def command(notice: Notice, platform: str) -> tuple[list[str], dict[str, str]]:
     """The command line, and the variables that it needs."""
-    body = notice.body if len(notice.body) <= MAX_BODY else notice.body[:MAX_BODY] + "…"
+    body = notice.text(MAX_BODY)
     if platform == "darwin":
         return ["/usr/bin/osascript", "-e", _APPLESCRIPT, "matins", notice.title, body], {}
     if platform == "win32":

@@ -2,6 +2,7 @@
 
 from matins import clock
 from matins.errors import Failure
+from matins.notify import network
 from matins.store import Store, values
 
 PATIENCE = 10 * clock.SECOND
@@ -15,8 +16,9 @@ def ping(store: Store, now: int, *, patience: int = PATIENCE) -> str | None:
     if not (url := values.get(store, "settings", "heartbeat")):
         return None
     attempts: Attempts[str] = Attempts(patience)
-    attempts.start(url, lambda: _ping(url))
-    _, error = next(attempts.results())
+    with network.in_force(store):
+        attempts.start(url, lambda: _ping(url))
+        _, error = next(attempts.results())
     if bool(error) != bool(values.get(store, "facts", _FACT)):
         with store.write():
             values.put(
@@ -31,14 +33,15 @@ def problem(store: Store) -> str | None:
 
 
 def _ping(url: str) -> None:
-    import urllib.error
-    import urllib.request
+    import requests
 
     try:
-        urllib.request.urlopen(
-            urllib.request.Request(url, headers={"User-Agent": "matins"}), timeout=30
-        ).close()
-    except urllib.error.HTTPError as error:
-        raise Failure(f"HTTP {error.code}") from None
-    except urllib.error.URLError as error:
-        raise Failure(getattr(error.reason, "strerror", None) or "no connection") from None
+        with requests.get(url, headers={"User-Agent": "matins"}, timeout=30, stream=True) as answer:
+            if not answer.ok:
+                raise Failure(f"HTTP {answer.status_code}")
+    except requests.exceptions.ProxyError:
+        raise Failure("no connection through the proxy") from None
+    except requests.exceptions.SSLError:
+        raise Failure("its certificate is not trusted, or it does not speak TLS") from None
+    except requests.ConnectionError:
+        raise Failure("no connection") from None

@@ -1,13 +1,16 @@
 """Sending what was queued, in order for each address, and trying again for a day."""
 
+import json
 import time
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import NamedTuple
 
 from matins import clock
 from matins.model.job import Job
-from matins.model.message import DESKTOP, Message, Notice
-from matins.notify import desktop, inbox, wording
+from matins.model.message import DESKTOP, MOST_CHARACTERS, Message, Notice, is_webhook
+from matins.model.run import Run, as_json
+from matins.notify import desktop, inbox, network, wording
 from matins.store import Store, jobs, messages, values
 
 PATIENCE = 20 * clock.SECOND
@@ -36,6 +39,15 @@ def addresses(store: Store, job: Job | None = None) -> list[str]:
     return screen + _urls(store, job)
 
 
+def queue(store: Store, address: str, job_key: int, notice: Notice, run: Run | None, now: int) -> None:
+    """Only a webhook gets the whole of a long body, and the run's record."""
+    if not is_webhook(address):
+        notice = notice._replace(body=notice.body[: MOST_CHARACTERS + 1])
+    elif run:
+        notice = notice._replace(record=json.dumps(as_json(run, store.home)))
+    messages.queue(store, address, job_key, notice, now)
+
+
 def shown(address: str) -> str:
     from matins.model.mask import hide_address
 
@@ -54,6 +66,12 @@ def backlog(store: Store, *, including: Sequence[str] = ()) -> list[Backlog]:
 
 def send(store: Store, now: int, *, patience: int = PATIENCE) -> None:
     """Call it outside any transaction. Several may run at once: an address has one sender at a time."""
+    due = messages.addresses_due(store, now)
+    with _network(store, due):
+        _send(store, due, now, patience)
+
+
+def _send(store: Store, due: Sequence[str], now: int, patience: int) -> None:
     from matins.notify.attempts import Attempts
 
     began = time.monotonic()
@@ -69,7 +87,7 @@ def send(store: Store, now: int, *, patience: int = PATIENCE) -> None:
             notice = wording.late(message.notice, message.created_at) if is_late else message.notice
             attempts.start(message, _delivery(store, message.address, notice))
 
-    for address in messages.addresses_due(store, now):
+    for address in due:
         start(_take_first(store, address, moment()))
     for message, error in attempts.results():
         with store.write():
@@ -88,9 +106,14 @@ def try_out(store: Store, to: list[str], notice: Notice) -> dict[str, str | None
     from matins.notify.attempts import Attempts
 
     attempts: Attempts[str] = Attempts(PATIENCE)
-    for address in to:
-        attempts.start(address, _delivery(store, address, notice))
-    return dict.fromkeys(to) | dict(attempts.results())
+    with _network(store, to):
+        for address in to:
+            attempts.start(address, _delivery(store, address, notice))
+        return dict.fromkeys(to) | dict(attempts.results())
+
+
+def _network(store: Store, to: Sequence[str]) -> AbstractContextManager[None]:
+    return network.in_force(store) if set(to) - {DESKTOP} else nullcontext()
 
 
 def _wants_desktop(store: Store) -> bool:
@@ -135,7 +158,7 @@ def _is_wanted(store: Store, message: Message) -> bool:
     """An address that was removed, perhaps for being someone else's, gets nothing more."""
     if message.address == DESKTOP:
         return _wants_desktop(store)
-    return message.address in _urls(store, jobs.by_key(store, message.job_key))
+    return message.address in _urls(store, jobs.by_key(store, message.job_key) if message.job_key else None)
 
 
 def _record(store: Store, message: Message, error: str | None, now: int) -> None:

@@ -9,16 +9,21 @@ from matins.model.job import Job
 from matins.model.message import Incident, Notice
 from matins.model.run import Run
 
-MAX_TEXT = 3500
-"""With the lines around it, this fits Telegram's 4,096 characters and ntfy's 4,096 bytes of ASCII."""
-
 
 def answer(run: Run) -> Notice:
-    return Notice("info", run.job_id, _lines(_cut(run.final_text, run) or "It ended ok.", _refused(run)))
+    return Notice("info", run.job_id, _plain(run.final_text) or "It ended ok.", _facts(run), _show(run))
 
 
 def refusal(run: Run) -> Notice:
-    return Notice("warning", f"{run.job_id} was refused a tool", _lines(_refused(run), _see(run)))
+    return Notice("warning", f"{run.job_id} was refused a tool", _facts(run), _see(run))
+
+
+def noted(run: Run) -> Notice:
+    return Notice("warning", f"{run.job_id} ended ok, with a note", _facts(run), _see(run))
+
+
+def proposed(run: Run) -> Notice:
+    return Notice("info", f"{run.job_id} has a proposal", _facts(run))
 
 
 def failure(run: Run, incident: Incident | None = None) -> Notice:
@@ -26,8 +31,8 @@ def failure(run: Run, incident: Incident | None = None) -> Notice:
     so_far = ""
     if incident and incident.runs > 1:
         so_far = f"{incident.runs} failed runs since {when(incident.since)}."
-    cause = _cut(run.error or run.final_text, run)
-    return Notice("failure", title, _lines(cause, _refused(run), so_far, _see(run)))
+    ending = _lines(_facts(run), so_far, _see(run))
+    return Notice("failure", title, _plain(run.error or run.final_text), ending, _show(run))
 
 
 def recovery(run: Run, ended: Sequence[Incident], *, with_answer: bool) -> Notice:
@@ -40,22 +45,24 @@ def recovery(run: Run, ended: Sequence[Incident], *, with_answer: bool) -> Notic
     title = f"{run.job_id} recovered" if news else f"{_account(run)} is no longer on hold"
     if len(news) < len(ended):
         news.append(f"{run.job_id} ran on {_account(run)}, so its hold is over.")
-    said = _cut(run.final_text, run) if with_answer else ""
-    return Notice("success", title, _lines(*news, _refused(run)) + (f"\n\n{said}" if said else ""))
+    said = _plain(run.final_text) if with_answer else ""
+    return Notice("success", title, _lines(*news) + (f"\n\n{said}" if said else ""), _facts(run), _show(run))
 
 
 def hold(held: Hold) -> Notice:
     end = 'Its jobs wait until its login or credit is mended; then run "matins holds clear".'
     if held.until is not None:
         end = f"Its jobs wait until {when(held.until)}."
-    body = _lines(plain.line(held.message, 500), end)
-    return Notice("warning", f"{plain.line(held.account, 80)} is on hold: {held.reason}", body)
+    title = f"{plain.line(held.account, 80)} is on hold: {held.reason}"
+    return Notice("warning", title, plain.line(held.message, 500), end)
 
 
 def budget(run: Run) -> Notice:
     whose, _, period = str(run.cause.budget).rpartition(" ")
-    body = _lines(f"{run.job_id}: {_cut(run.error, run) or run.outcome}", "See: matins usage")
-    return Notice("warning", plain.line(f"The budget of {whose} for {period} is spent"), body)
+    body = f"{run.job_id}: {_plain(run.error) or run.outcome}"
+    return Notice(
+        "warning", plain.line(f"The budget of {whose} for {period} is spent"), body, "See: matins usage"
+    )
 
 
 def overage(run: Run) -> Notice:
@@ -68,22 +75,18 @@ def overage(run: Run) -> Notice:
 
 def missed(run: Run) -> Notice:
     due = f"It was due {when(run.due_at)}, and did not run." if run.due_at else "It did not run."
-    body = _lines(due, _cut(run.error, run), f"To run it now: matins retry {run.job_id}")
-    return Notice("warning", f"{run.job_id} was missed", body)
+    step = f"To run it now: matins retry {run.job_id}"
+    return Notice("warning", f"{run.job_id} was missed", _lines(due, _plain(run.error)), step)
 
 
 def review(job: Job) -> Notice:
     steps = f"Read it: matins get {job.id}\nAllow it: matins enable {job.id}"
-    return Notice(
-        "warning", f"{job.id} waits for your review", _lines(plain.line(job.review or "", 500), steps)
-    )
+    return Notice("warning", f"{job.id} waits for your review", plain.line(job.review or "", 500), steps)
 
 
 def set_aside(item: Item) -> Notice:
     steps = f"Run it: matins retry {item.job_id}\nDrop it: matins queue {item.job_id} --drop"
-    return Notice(
-        "warning", f"{item.job_id} has work set aside", _lines(plain.line(item.why or "", 500), steps)
-    )
+    return Notice("warning", f"{item.job_id} has work set aside", plain.line(item.why or "", 500), steps)
 
 
 def kept_waiting(item: Item) -> Notice:
@@ -118,7 +121,7 @@ def unsent(shown_address: str, lost: int, error: str) -> Notice:
 
 
 def late(notice: Notice, made_at: int) -> Notice:
-    return notice._replace(body=f"{notice.body}\n(Delayed: this is from {when(made_at)}.)")
+    return notice._replace(ending=_lines(notice.ending, f"(Delayed: this is from {when(made_at)}.)"))
 
 
 def when(instant: int) -> str:
@@ -134,7 +137,22 @@ def _account(run: Run) -> str:
 
 
 def _see(run: Run) -> str:
-    return f"See: matins show {run.job_id} --run-id {run.id}"
+    return f"See: {_show(run)}"
+
+
+def _show(run: Run) -> str:
+    return f"matins show {run.job_id} --run-id {run.id}"
+
+
+def _facts(run: Run) -> str:
+    """What a reader should know of a run beside its answer."""
+    lines = [_refused(run), *(f"Note: {plain.line(note, 300)}" for note in run.notes)]
+    if run.blocked:
+        lines.append(f"The sandbox refused: {plain.line(', '.join(run.blocked))}")
+    if (worktree := run.worktree) and (summary := worktree.summary()):
+        lines.append(plain.line(f"It left {summary}", 400))
+        lines.append(f"Read it: matins diff {worktree.proposal}" if worktree.proposal else "")
+    return _lines(*lines)
 
 
 def _refused(run: Run) -> str:
@@ -142,12 +160,8 @@ def _refused(run: Run) -> str:
     return "Refused: " + plain.line(", ".join(map(str, tools)), 200) if tools else ""
 
 
-def _cut(text: str | None, run: Run) -> str:
-    whole = (text or "").strip()
-    shown = plain.text(whole[: MAX_TEXT + 1])
-    if max(len(shown), len(whole)) <= MAX_TEXT:
-        return shown
-    return f"{shown[:MAX_TEXT]}…\nThe rest: matins show {run.job_id} --run-id {run.id}"
+def _plain(text: str | None) -> str:
+    return plain.text((text or "").strip())
 
 
 def _lines(*lines: str) -> str:

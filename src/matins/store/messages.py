@@ -7,7 +7,7 @@ from typing import Any
 from matins.model.message import Entry, Incident, Message, Notice
 from matins.store import Store
 
-_MESSAGE = "SELECT id, address, job_key, created_at, next_at, error, tone, title, body FROM messages"
+_MESSAGE = f"SELECT {', '.join((*Message._fields[:-1], *Notice._fields))} FROM messages"
 _INCIDENT = f"SELECT {', '.join(Incident._fields)} FROM incidents"
 _ENTRY = f"SELECT {', '.join(Entry._fields)} FROM inbox"
 _IN_REVIEW = "state = 'disabled' AND review IS NOT NULL"
@@ -17,8 +17,8 @@ UNREAD = f"""read_at IS NULL
 
 def queue(store: Store, address: str, job_key: int, notice: Notice, now: int) -> None:
     store.db.execute(
-        """INSERT INTO messages (address, job_key, tone, title, body, created_at, next_at)
-            VALUES (?, ?, ?, ?, ?, ?, ?)""",
+        f"""INSERT INTO messages (address, job_key, {", ".join(Notice._fields)}, created_at, next_at)
+            VALUES (?, ?, {"?, " * len(notice)}?, ?)""",
         (address, job_key, *notice, now, now),
     )
 
@@ -92,6 +92,10 @@ def mend(store: Store, name: str, job_key: int, folder: str) -> None:
     query = """UPDATE inbox SET attention = 0 WHERE job_id = ? AND +job_key = ? AND folder = ? AND attention
         AND kind IN ('failure', 'missed')"""
     store.db.execute(query, (name, job_key, folder))
+
+
+def mend_topic(store: Store, topic: str) -> None:
+    store.db.execute("UPDATE inbox SET attention = 0 WHERE topic = ? AND attention", (topic,))
 
 
 def put_incident(store: Store, incident: Incident) -> None:
@@ -185,7 +189,8 @@ def _entries(store: Store, where: str, name: str | None, limit: int) -> list[Ent
 
 
 def _message(row: Sequence[Any]) -> Message:
-    return Message._make((*row[:-3], Notice._make(row[-3:])))
+    own = len(Message._fields) - 1
+    return Message._make((*row[:own], Notice._make(row[own:])))
 
 
 def _incident(row: Sequence[Any]) -> Incident:
