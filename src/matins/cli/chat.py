@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from matins import clock, plain
 from matins.agents.contract import Event
-from matins.cli import out
+from matins.cli import live, out
 from matins.cli.log import took
 from matins.execute import view
 from matins.model.run import Run
@@ -26,7 +26,7 @@ def show(store: Store, run: Run, *, follow: bool = False, meta: bool = True, tai
             f"{out.paint(run.job_id, 'bold')}  {when}  {out.paint(f'{run.trigger}{attempt}  {run.id}', 'dim')}"
         )
     chat = _Chat(run)
-    events: Iterable[Event] = chat.events(store, follow)
+    events: Iterable[Event] = chat.events(store, follow, is_live=tail is None)
     for event in events if tail is None else deque(events, tail):
         chat.put(event)
     run = runs.get(store, run.id) or run
@@ -51,8 +51,16 @@ def footer(run: Run) -> None:
     notes = [run.error] if run.error else []
     if denied := run.denied:
         notes.append(f"refused: {', '.join(denied)}")
-    if (worktree := run.worktree) and worktree.diffstat:
-        notes.append(f"branch {worktree.branch}: {worktree.diffstat}")
+    if run.blocked:
+        from matins.sandbox import rules
+
+        notes += rules.of_blocked(run.blocked)
+    if (worktree := run.worktree) and (summary := worktree.summary()):
+        notes.append(summary)
+        if worktree.proposal:
+            notes.append(
+                f'It is on the branch {worktree.branch}; "matins diff {worktree.proposal}" shows it.'
+            )
     if (
         run.status in ("ok", "failed")
         and run.started_at
@@ -70,14 +78,29 @@ class _Chat:
         self.has_any = False
         self._last = ""
         self._mid_line = False
+        self._ahead = live.Ahead()
 
-    def events(self, store: Store, follow: bool) -> Iterable[Event]:
-        for line in transcripts.lines(store, self.run, follow, on_wait=sys.stdout.flush):
+    def events(self, store: Store, follow: bool, *, is_live: bool) -> Iterable[Event]:
+        read_bytes = 0
+
+        def on_wait() -> None:
+            found = is_live and self.run.agent != "shell" and transcripts.live_text(store, self.run)
+            if found and found.after_bytes == read_bytes:
+                self._end_output()
+                self._ahead.extend(found)
+            sys.stdout.flush()
+
+        for line in transcripts.lines(store, self.run, follow, on_wait):
+            read_bytes += len(line)
             if follow and not self.has_any:  # Which agent it is may be settled only by its runner.
                 self.run = runs.get(store, self.run.id) or self.run
             yield from view.decode(line, self.run.agent)
 
     def end_line(self) -> None:
+        self._ahead.end()
+        self._end_output()
+
+    def _end_output(self) -> None:
         if self._mid_line:
             out.say()
         self._mid_line = False
@@ -86,6 +109,9 @@ class _Chat:
         kind, text = event.kind, event.text
         if kind == "stderr" and self.run.agent != "shell" and self.run.status != "failed":
             return  # Agents warn of much that does not matter.
+        if self._ahead.takes(event):
+            self._last, self.has_any = kind, True
+            return
         raw, was_raw = kind in ("output", "stderr"), self._last in ("output", "stderr")
         if not (raw and was_raw):
             self.end_line()
@@ -115,4 +141,4 @@ def _start_of(text: str) -> str:
     if len(lines) > _RESULT_LINES:
         rest = lines[-1].count("\n") + 1
         shown.append(f"… {rest} more line{'s' * (rest > 1)}")
-    return "\n".join("  │ " + line for line in shown)
+    return "\n".join(live.MARGIN + line for line in shown)

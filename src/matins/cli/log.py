@@ -67,6 +67,10 @@ def _row(run: Run) -> tuple[str, ...]:
         marks.append(f"[{unusual:g}x its usual tokens]")
     if denied := run.denied:
         marks.append(f"[refused: {', '.join(denied)}]")
+    if run.blocked:
+        marks.append(f"[blocked: {', '.join(run.blocked)}]")
+    if summary := run.worktree and run.worktree.summary():
+        marks.append(f"[{summary.partition(':')[0]}]")
     return (
         clock.local(run.started_at or run.finished_at or run.created_at, "%Y-%m-%d %H:%M:%S"),
         run.job_id,

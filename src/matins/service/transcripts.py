@@ -22,5 +22,5 @@ def events(store: Store, run: Run, follow: bool = False) -> Iterator[Event]:
 
 
 def live_text(store: Store, run: Run) -> live.Live | None:
-    """What the run's model is writing or its command is printing now. Cheap enough to ask ten times a second."""
-    return live.read(store, run)
+    """What the run's model is writing or its command is printing now. A queue's run asks its worker."""
+    return backend.of_run(run).live_text(store, run)
