@@ -6,7 +6,7 @@ from importlib import import_module
 
 from matins.cli import out, parsing
 from matins.cli.commands import ALIASES, COMMANDS
-from matins.errors import BadInput, Failure, quote, suggest
+from matins.errors import Failure
 from matins.service import backend
 from matins.service.timer import catch_up, prepare_runner
 from matins.store import Error, Store
@@ -59,8 +59,9 @@ def _run(store: Store, words: list[str]) -> int:
         return 0
     name = ALIASES.get(name, name)
     if name not in COMMANDS:
-        what = "flag" if name.startswith("-") else "command"
-        raise BadInput(f"unknown {what} {quote(name)}" + (suggest(name, COMMANDS) or '; see "matins --help"'))
+        from matins.cli import guesses
+
+        raise guesses.unknown_command(name)
     if name == "run":
         prepare_runner(store)
     args = parsing.parse(name, rest)

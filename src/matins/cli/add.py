@@ -6,8 +6,8 @@ import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Mapping
 
-from matins import clock
-from matins.cli import changed
+from matins import clock, plain
+from matins.cli import changed, out
 from matins.errors import BadInput, quote
 from matins.model import options
 from matins.service import operations
@@ -18,21 +18,27 @@ _PI_TICK_TIMES = {"timeout_ms": "timeout", "idle_timeout_ms": "idle_timeout"}
 
 
 def add_flags(parser: ArgumentParser) -> None:
-    parser.usage = "%(prog)s NAME --prompt TEXT --when WHEN [flags]"
-    parser.epilog = 'A new job is disabled: try it with "matins run NAME", then "matins enable NAME".'
-    parser.add_argument("--enable", "--enabled", action="store_true", help="let it fire from now on")
-    _option_flags(parser)
+    parser.usage = """%(prog)s "PROMPT AND SCHEDULE" [flags]
+       %(prog)s NAME "PROMPT" --when WHEN [flags]"""
+    parser.description = """Make a job. On a terminal, it asks for what is missing.
+
+  matins add "recap the new commits every weekday at 8:30am"
+
+A new job is disabled: try it with "matins run NAME", then "matins enable NAME"."""
+    parser.add_argument("words", nargs="*", help=argparse.SUPPRESS)
+    first = option_flags(parser)
+    first.add_argument("--enable", "--enabled", action="store_true", help="let it fire from now on")
 
 
 def add_command(store: Store, args: Namespace) -> None:
+    from matins.cli import draft
+
+    job = draft.complete(store, args.words, changes(args), may_ask=not args.json)
     now = clock.now()
-    changed.show(
-        store,
-        "Added",
-        operations.create(store, args.name, _changes(args), now, enable=args.enable),
-        now,
-        args.json,
-    )
+    change = operations.create(store, job.name, job.changes, now, enable=args.enable)
+    if job.is_split and not args.json:
+        out.table((), [("Prompt", plain.line(change.job.spec.prompt, 1000)), ("When", change.job.spec.when)])
+    changed.show(store, "Added", change, now, args.json)
 
 
 def edit_flags(parser: ArgumentParser) -> None:
@@ -45,17 +51,18 @@ def edit_flags(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--refresh-env", action="store_true", help="take PATH, proxies and locale from this shell"
     )
-    _option_flags(parser)
+    parser.add_argument("name", metavar="NAME")
+    option_flags(parser)
 
 
 def edit_command(store: Store, args: Namespace) -> None:
-    changes = {options.find(word).key: None for word in args.unset} | _changes(args)
+    asked = {options.find(word).key: None for word in args.unset} | changes(args, is_new=False)
     if args.unset_env:
         all_stored(args.unset_env, operations.find(store, args.name).spec.env)
-        changes["env"] = {**options.pairs(args.env or []), **dict.fromkeys(args.unset_env)}
-    if changes or args.enable is not None or args.refresh_env:
+        asked["env"] = {**options.pairs(args.env or []), **dict.fromkeys(args.unset_env)}
+    if asked or args.enable is not None or args.refresh_env:
         change = operations.change(
-            store, args.name, changes, clock.now(), enable=args.enable, recapture=args.refresh_env
+            store, args.name, asked, clock.now(), enable=args.enable, recapture=args.refresh_env
         )
     else:
         from matins.files import editor
@@ -74,49 +81,68 @@ def all_stored(names: list[str], stored: Mapping[str, str]) -> None:
             raise BadInput(f"--unset-env: there is no variable {quote(name[:40])}; it has {has}")
 
 
-def _option_flags(parser: ArgumentParser) -> None:
-    parser.add_argument("name", metavar="NAME")
-    for option in options.OPTIONS.values():
-        flag, text = "--" + option.flag, option.help
-        if option.shape == "switch":
-            parser.add_argument(flag, action=argparse.BooleanOptionalAction, help=text)
-            continue
-        if option.choices:
-            text += ": " + ", ".join(option.choices)
-        if option.default and isinstance(option.default, str):
-            text += f" (default: {option.default})"
-        action = "append" if option.shape in ("list", "variables") else "store"
-        parser.add_argument(flag, action=action, metavar=option.metavar, help=text)
-        if option.key == "prompt":
-            parser.add_argument(
-                "--prompt-file", metavar="FILE", help="read the prompt from a file, or - for stdin"
-            )
-    group = parser.add_argument_group("pi-tick's spellings, in place of --when and the timeouts")
+def option_flags(parser: ArgumentParser) -> "argparse._ArgumentGroup":
+    """Add a flag for each option, under its heading. Returns the first group, which a first job needs."""
+    groups = {title: parser.add_argument_group(title) for title in options.GROUPS}
+    for title, group in groups.items():
+        for option in options.GROUPS[title]:
+            _add_flag(group, option)
+    others = parser.add_argument_group("pi-tick's spellings, in place of --when and the timeouts")
     for name in (*_PI_TICK, *_PI_TICK_TIMES):
-        group.add_argument("--" + name.replace("_", "-"))
+        others.add_argument("--" + name.replace("_", "-"))
+    return next(iter(groups.values()))
 
 
-def _changes(args: Namespace) -> dict[str, object]:
-    changes = {key: value for key in options.OPTIONS if (value := getattr(args, key)) is not None}
-    for key in ("allow", "notify"):
-        if changes.get(key) == [""]:
-            changes[key] = None
+def _add_flag(group: "argparse._ArgumentGroup", option: options.Option) -> None:
+    flag, text = "--" + option.flag, option.help.replace("%", "%%")
+    if option.shape == "switch":
+        group.add_argument(flag, action=argparse.BooleanOptionalAction, help=text)
+        return
+    if option.choices:
+        text += ": " + ", ".join(option.choices)
+    if option.default and isinstance(option.default, str):
+        text += f" (default: {option.default})"
+    action = "append" if option.shape in ("list", "variables") else "store"
+    group.add_argument(flag, action=action, metavar=option.metavar, help=text)
+    if option.key == "prompt":
+        group.add_argument(
+            "--prompt-file", metavar="FILE", help="read the prompt from a file, or - for stdin"
+        )
+
+
+def changes(args: Namespace, *, is_new: bool = True) -> dict[str, object]:
+    """The options that `option_flags` were given, by key."""
+    given = {key: value for key in options.OPTIONS if (value := getattr(args, key)) is not None}
+    for key, option in options.OPTIONS.items():
+        if option.shape == "list" and given.get(key) == [""]:
+            given[key] = None
     if args.env:
-        changes["env"] = options.pairs(args.env)
+        given["env"] = options.pairs(args.env)
     if args.prompt_file is not None:
         if args.prompt is not None:
             raise BadInput("give --prompt or --prompt-file, not both")
-        changes["prompt"] = _read(args.prompt_file)
+        given["prompt"] = _read(args.prompt_file)
     if any(getattr(args, name) is not None for name in _PI_TICK):
-        from matins.schedule import parse
-
-        if args.when is not None:
-            raise BadInput("give --when or --kind with its flags, not both")
-        changes["when"] = parse.from_flags(*(getattr(args, name) for name in _PI_TICK))
+        given["when"] = _schedule(args, is_new)
     for name, key in _PI_TICK_TIMES.items():
         if getattr(args, name) is not None:
-            changes[key] = getattr(args, name) + "ms"
-    return changes
+            given[key] = getattr(args, name) + "ms"
+    return given
+
+
+def _schedule(args: Namespace, is_new: bool) -> str:
+    from matins.schedule import parse
+
+    if [name for name in _PI_TICK if getattr(args, name) is not None] == ["at"]:
+        at = args.at.strip()
+        if args.when:
+            return f"{args.when} at {at}"
+        # For a new job it is one time, as with at(1). In an edit, "--at 3am" may as well move a daily job.
+        is_time = at[:1].isdigit() or at.lower() in ("noon", "midnight")
+        return f"once at {at}" if is_time and is_new else at
+    if args.when is not None:
+        raise BadInput("give --when or --kind with its flags, not both")
+    return parse.from_flags(*(getattr(args, name) for name in _PI_TICK))
 
 
 def _read(path: str) -> str:

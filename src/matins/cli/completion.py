@@ -38,7 +38,9 @@ def answer(store: Store) -> None:
     commands = parser.add_subparsers()
     for name, command in COMMANDS.items():
         aliases = [alias for alias, full in ALIASES.items() if full == name]
-        own = commands.add_parser(name, aliases=aliases if name in typed else [], help=command.summary)
+        own = commands.add_parser(
+            name, aliases=aliases if name in typed else [], help=command.summary, add_help=False
+        )
         if name in typed:
             parsing.fill(own, name)
         for action in own._actions:

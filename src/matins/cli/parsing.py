@@ -6,10 +6,9 @@ from typing import NoReturn
 
 from matins import plain
 from matins.cli.commands import COMMANDS, GROUPS
-from matins.errors import BadInput, quote, suggest
+from matins.errors import BadInput, quote
 
 _MOST_WORDS = 5000
-vars(argparse)["_"] = str  # Python ships no translations, and looking for them takes 2 ms.
 
 
 class Parser(argparse.ArgumentParser):
@@ -25,14 +24,22 @@ def _formatter(prog: str) -> argparse.HelpFormatter:
 def build(name: str) -> Parser:
     summary = COMMANDS[name].summary
     description = f"{summary[0].upper()}{summary[1:]}."
-    parser = Parser(f"matins {name}", description=description, formatter_class=_formatter, allow_abbrev=False)
+    parser = Parser(
+        f"matins {name}",
+        description=description,
+        formatter_class=_formatter,
+        allow_abbrev=False,
+        add_help=False,
+    )
     fill(parser, name)
     return parser
 
 
 def fill(parser: argparse.ArgumentParser, name: str) -> None:
     getattr(import_module(f"matins.cli.{COMMANDS[name].module}"), f"{name}_flags")(parser)
-    parser.add_argument("--json", action="store_true", help="print a JSON object to a line")
+    last = parser.add_argument_group("Every command")
+    last.add_argument("--json", action="store_true", help="print a JSON object to a line")
+    last.add_argument("-h", "--help", action="help", help="show this help")
 
 
 def parse(name: str, words: list[str]) -> argparse.Namespace:
@@ -45,20 +52,24 @@ def parse(name: str, words: list[str]) -> argparse.Namespace:
     args, unknown = (parser.parse_known_args if nested else parser.parse_known_intermixed_args)(words)
     for word in unknown:
         if word.startswith("-"):
-            flag = word.partition("=")[0]
-            raise BadInput(
-                f"unknown flag {quote(flag)}" + (suggest(flag, flags) or f'; see "matins {name} --help"')
-            )
+            from matins.cli import guesses
+
+            following = "".join(words[words.index(word) + 1 :][:1])
+            raise guesses.unknown_flag(name, word, "" if following.startswith("--") else following, flags)
     if unknown:
-        raise BadInput(f"unexpected {quote(unknown[0])}; a value of several words needs quotes around it")
+        raise unexpected(unknown[0])
     return args
+
+
+def unexpected(word: str) -> BadInput:
+    return BadInput(f"unexpected {quote(word)}; a value of several words needs quotes around it")
 
 
 def overview() -> str:
     lines = ["matins runs coding-agent prompts on a schedule.", "", "usage: matins COMMAND [--help]"]
     for title, group in GROUPS.items():
         lines += ["", f"{title}:", *(f"  {name:<11} {command.summary}" for name, command in group.items())]
-    example = 'matins add recap --when "every weekday at 8:30am" --prompt "Recap yesterday\'s commits."'
+    example = 'matins add "recap the new commits every weekday at 8:30am"'
     return "\n".join([*lines, "", "To start:", f"  {example}"])
 
 

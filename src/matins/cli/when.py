@@ -1,5 +1,6 @@
 """`next`."""
 
+import os
 from argparse import ArgumentParser, Namespace
 from datetime import datetime
 
@@ -22,7 +23,7 @@ def next_flags(parser: ArgumentParser) -> None:
 
 def next_command(store: Store, args: Namespace) -> None:
     from matins.model import timing
-    from matins.schedule import parse
+    from matins.schedule import doubts, parse
 
     text, count = " ".join(args.when), options.number(args.count, 1, 100_000)
     job = _job(store, text)
@@ -40,6 +41,8 @@ def next_command(store: Store, args: Namespace) -> None:
             out.record({"at": clock.iso(instant)})
         else:
             out.say("  " + in_zone(instant, job.plan().schedule.zone or zone, now))
+    if doubt := doubts.doubt(job.spec.when, job.plan().schedule):
+        out.warn(doubt)
 
 
 def in_zone(instant: int, zone: str, now: int) -> str:
@@ -48,8 +51,6 @@ def in_zone(instant: int, zone: str, now: int) -> str:
 
 
 def _job(store: Store, text: str) -> Job | None:
-    import os
-
     from matins.store import jobs
 
     could_be = " " not in text and text.isprintable() and os.path.exists(store.path)
