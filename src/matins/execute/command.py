@@ -29,9 +29,10 @@ class Command:
         home.write(path, script)
         args, env = [environment.program("shell", attempt.env), path], {**attempt.env, **env}
         if confined:
-            self.code, stop = confine.run(attempt, args, env, self)
+            ended = confine.run(attempt, args, env, self)
         else:
-            self.code, stop = process.run(args, attempt.cwd, env, attempt.watch, self)
+            ended = process.run(args, attempt.cwd, env, attempt.watch, self)
+        self.code, stop = ended.exit_code, ended.stop
         self.stop = stop and Stop(stop.reason, f"{stop.message}, in its {name} command")
         said = outcome.last_words(self.err.tail or self.out.tail)
         self.complaint = f"the {name} command {outcome.exited(self.code)}{said and ': ' + said}"

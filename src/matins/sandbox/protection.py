@@ -24,6 +24,8 @@ class Protection(NamedTuple):
     """The protected paths as they were when a command began."""
 
     read_only: list[str]
+    hard_linked: list[str]
+    """Those of them that could be written by another name."""
     absent: list[str]
     links: dict[str, str]
     folders: list[str]
@@ -45,11 +47,15 @@ def begin(
     inside = [path for path in real if paths.is_under(path, writable) and path not in writable]
     for path in filter(_can_have_placeholder, inside):
         held.enter_context(placeholders.hold(path))
-    read_only = list(filter(os.path.exists, inside))
+    # srt cannot be told a name that is not UTF-8.
+    read_only = [
+        path for path in inside if os.path.exists(path) and path == os.fsencode(path).decode(errors="replace")
+    ]
+    hard_linked = [path for path in read_only if os.path.isfile(path) and os.stat(path).st_nlink > 1]
     absent = [path for path in inside if not os.path.exists(path)]
     every_link = (link for path in named for link in paths.links_on_the_way(path).items())
     links = {link: target for link, target in every_link if paths.is_under(link, writable)}
-    begun = Protection(read_only, absent, links, folders, git_program)
+    begun = Protection(read_only, hard_linked, absent, links, folders, git_program)
     home.write(record, json.dumps(begun))
     return begun
 
@@ -69,14 +75,13 @@ def end(record: str) -> list[str]:
         if _name(path) not in git.RUNNABLE and os.path.lexists(path):
             moved += _set_aside(next(iter(paths.links_on_the_way(path)), path))
     for path, *deciding in list(_runnable_by_git(before.folders)):
-        if os.path.lexists(path) and not paths.is_under(path, before.read_only):
-            # No program can set a ctime back.
-            is_new = any(
-                not os.path.lexists(each) or os.lstat(each).st_ctime_ns >= since_ns
-                for each in (path, *deciding)
-            )
-            if is_new and not _is_harmless(path, before.folders, before.git_program):
-                moved += _set_aside(path)
+        if path in before.hard_linked:
+            deciding = []
+        elif not os.path.lexists(path) or paths.is_under(path, before.read_only):
+            continue
+        is_new = any(_has_changed(each, since_ns) for each in (path, *deciding))
+        if is_new and not _is_harmless(path, before.folders, before.git_program):
+            moved += _set_aside(path)
     os.remove(record)
     for path in before.read_only:
         placeholders.remove_if_unused(path)
@@ -117,6 +122,11 @@ def _make_listable(folder: str) -> None:
     if not os.access(folder, os.R_OK) and os.access(folder, os.X_OK) and not os.path.islink(folder):
         with suppress(OSError):
             os.chmod(folder, stat.S_IMODE(os.stat(folder).st_mode) | stat.S_IRUSR)
+
+
+def _has_changed(path: str, since_ns: int) -> bool:
+    """No program can set a ctime back."""
+    return not os.path.lexists(path) or os.lstat(path).st_ctime_ns >= since_ns
 
 
 def _is_harmless(path: str, folders: Sequence[str], git_program: str | None) -> bool:
