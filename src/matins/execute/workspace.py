@@ -137,7 +137,7 @@ class Workspace:
             attempt.briefing.append(message.of_conflict(conflicts))
         if attempt.item.continuation or attempt.item.delivers:
             return
-        if proposal.diffstat:
+        if proposal.diffstat and attempt.profile.agent != "shell":
             attempt.briefing.append(message.of_open(self._git, proposal))
         self._told = proposals.untold(attempt.store, proposal.job_key, proposal.folder)
         if turned_down := [message.of_turned_down(each) for each in self._told]:

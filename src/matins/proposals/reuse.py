@@ -34,10 +34,13 @@ def take(
 
 
 def leave(tree: Git, noted: Journal, keeper: kept.Keeper, found: worktree.Status | None) -> list[str]:
-    """Take it off its branch. If its work was saved, keep what no commit holds and clean it. Returns notes."""
+    """Take it off its branch. If its work was saved, keep what no commit holds and clean it. Returns notes.
+
+    `found` is its status, if that is known and nothing has run in it since it was saved.
+    """
     worktree.repair(tree)
     tip, notes = tree.commit(f"refs/heads/{noted.branch}") or noted.start, []
-    if noted.began_ns is not None and (stray := worktree.stray_head(tree)):
+    if noted.began_ns is not None and found is None and (stray := worktree.stray_head(tree)):
         notes.append(f"commits that were on no branch are on {saving.side_branch(tree, noted.branch, stray)}")
     worktree.park(tree, tip)
     if not noted.saved or noted.began_ns is None:
@@ -79,7 +82,7 @@ def _set_aside(
         notes.append(f"a clone was found in the worktree, and is now {clone}")
     if not found.is_clean and (head := tree.commit("HEAD")):
         about = (noted or Journal(tree.folder))._replace(start=head)
-        files, with_secrets = staging.stage(tree, about, found, secrets)
+        files, with_secrets, _ = staging.stage(tree, about, found, secrets)
         for path in with_secrets:
             copy = worktree.unused_name(
                 os.path.join(home.make(f"{tree.folder}-found"), os.path.basename(path))

@@ -19,6 +19,8 @@ class Saved(NamedTuple):
     """matins made the last commit, and no hook has seen it."""
     has_private: bool
     """The run brought in commits from the person's branches that no remote has."""
+    is_clean: bool
+    """The commit holds all that git does not ignore."""
     notes: list[str]
 
 
@@ -30,9 +32,9 @@ def save(
     on, head, old_tip = tree.current_branch(), tree.commit("HEAD") or start, tree.commit(ref)
     left_behind, merging = _left_behind(tree), tree.commit("MERGE_HEAD")
     if (on, head, merging) == (journal.branch, start, None) and found.is_clean and not left_behind:
-        return Saved(start, journal.replaces_start, False, [])
+        return Saved(start, journal.replaces_start, False, True, [])
     saver = _Saver(tree, journal, secrets, describe)
-    files, with_secrets = staging.stage(tree, journal, found, secrets)
+    files, with_secrets, is_whole = staging.stage(tree, journal, found, secrets)
     if with_secrets:
         saver.notes.append(f"not committed, for holding a stored secret: {listed(with_secrets)}")
     if journal.conflict and merging and (unresolved := _unresolved(tree, journal.conflict, ok)):
@@ -45,17 +47,23 @@ def save(
         onto = saver.commit(tree.tree(old_tip), [old_tip]) if old_tip else start
         tip = saver.carry_over(tree.tree(fork), files, onto, fork)
     if on and on != journal.branch:
-        saver.notes.append(f"the run switched to the branch {on}; matins committed nothing there")
+        did = (
+            "made commits of its own there" if saver.fork_of(head) != head else "nothing was committed there"
+        )
+        saver.notes.append(f"the run switched to the branch {on}, and {did}")
     for stray in left_behind:
         if tree.unpublished(stray, [tip, head, *tree("rev-parse", "--branches").split()]):
             tip = saver.rescue(stray, tip)
     tree("update-ref", "-m", f"matins: run {journal.run_id}", ref, tip, old_tip or "")
     worktree.quit_operations(tree)
-    tree("symbolic-ref", "HEAD", ref)
-    if tree.tree(tip) != files and tree.attempt("read-tree", "-m", "-u", files, tip).code:
+    if on != journal.branch:
+        tree("symbolic-ref", "HEAD", ref)
+    is_as_staged = tree.tree(tip) == files
+    if not is_as_staged and tree.attempt("read-tree", "-m", "-u", files, tip).code:
         tree("read-tree", tip)
     is_ours = tip in saver.made or (tip == start and journal.replaces_start)
-    return Saved(tip, is_ours, saver.has_private(tip), saver.notes)
+    has_private = (head, merging, old_tip) != (start, None, start) and saver.has_private(tip)
+    return Saved(tip, is_ours, has_private, is_whole and is_as_staged, saver.notes)
 
 
 def side_branch(tree: Git, branch: str, commit: str) -> str:
@@ -78,6 +86,8 @@ class _Saver:
         tree, journal, start = self.tree, self.journal, self.journal.start
         if parents == [start] and files == tree.tree(start):
             return start
+        if parents == [start] and not journal.replaces_start:
+            return self._make(files, parents)
         if not all(staging.is_fit(tree, journal, parent, self.secrets) for parent in parents):
             self.notes.append(
                 "the run's own commits were made into one, without the stored secrets, included files "

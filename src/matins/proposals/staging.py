@@ -16,6 +16,8 @@ class Staged(NamedTuple):
     tree: str
     with_secrets: list[str]
     """The files that were left out for that reason."""
+    is_whole: bool
+    """Nothing was left out."""
 
 
 def stage(tree: Git, journal: Journal, found: worktree.Status, secrets: Sequence[str]) -> Staged:
@@ -28,7 +30,8 @@ def stage(tree: Git, journal: Journal, found: worktree.Status, secrets: Sequence
     for options, paths in ((["--force-remove"], folders), (["--add", "--remove", "--replace"], files)):
         if paths:
             tree("update-index", *options, "-z", "--stdin", feed="".join(f"{path}\0" for path in paths))
-    return withhold(tree, journal, secrets)
+    staged = withhold(tree, journal, secrets)
+    return staged._replace(is_whole=staged.is_whole and new == found.untracked)
 
 
 def withhold(tree: Git, journal: Journal, secrets: Sequence[str]) -> Staged:
@@ -48,7 +51,7 @@ def withhold(tree: Git, journal: Journal, secrets: Sequence[str]) -> Staged:
     if paths := unwanted + with_secrets:
         reset = ("reset", "--quiet", "--no-refresh", "--pathspec-from-file=-", "--pathspec-file-nul")
         tree("--literal-pathspecs", *reset, journal.start, feed="\0".join(paths))
-    return Staged(tree("write-tree"), with_secrets)
+    return Staged(tree("write-tree"), with_secrets, not paths)
 
 
 def is_fit(tree: Git, journal: Journal, commit: str, secrets: Sequence[str]) -> bool:

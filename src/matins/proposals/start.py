@@ -158,7 +158,7 @@ def _caught_up(git: Git, proposal: Proposal, base_commit: str, request: Request,
         if conflicts:
             unresolved = pushed
             notes.append(f"commits on {name} conflict with the proposal in {listed(conflicts)}")
-    if git.tree(base_commit) != git.tree(proposal.base_commit):
+    if base_commit != proposal.base_commit and git.tree(base_commit) != git.tree(proposal.base_commit):
         tip, conflicts = git.merge(
             tip, base_commit, message.with_trailer(f"Merge {proposal.base}", request.run_id)
         )

@@ -109,8 +109,8 @@ class Work:
             proposal = closing.measured(self._git, proposal, vetted or saved.tip)
             proposal = proposal._replace(unvetted=not vetted, check=proposal.check if vetted else "failed")
             proposals.put(self._store, proposal)
-        elif saved.tip == noted.start and found.is_clean:
-            self._last_status = found
+        elif saved.is_clean:  # That spares another look at every file.
+            self._last_status = worktree.Status([], [], found.ignored)
         return proposal if proposal.diffstat else None
 
     def expect_changes(self) -> None:

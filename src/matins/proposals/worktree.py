@@ -120,11 +120,8 @@ def stray_head(tree: Git) -> str | None:
     head = tree.commit("HEAD")
     if head is None or head == tree.commit(_LEFT_AT):
         return None
-    return (
-        head
-        if tree.unpublished(head, tree("rev-parse", "--branches", "--glob=refs/matins").split())
-        else None
-    )
+    kept = tree("rev-parse", "--branches", "--glob=refs/matins").split()
+    return head if tree.unpublished(head, kept) else None
 
 
 def check_out(tree: Git, commit: str) -> None:
