@@ -32,6 +32,11 @@ def test_review_lists_each_open_proposal(matins, repo):
     assert '"nothing" is no proposal and no job' in matins("diff", "nothing", status=2).stderr
 
 
+def test_review_says_that_the_work_of_a_failed_run_may_be_half_done(matins, repo):
+    night(matins, "echo four >> code; exit 1", status=1)
+    assert "may be half done" in matins("review").stdout
+
+
 def test_a_piped_diff_is_a_patch(matins, repo):
     branch = night(matins, r"echo four >> code; printf '\0\377' > blob")["worktree"]["branch"]
     subprocess.run(
@@ -89,11 +94,12 @@ def test_merge_changes_nothing_if_a_file_of_the_persons_is_in_the_way(matins, re
     assert len(matins.json("review")) == 1
 
 
-def test_merge_changes_nothing_on_a_conflict(matins, repo):
+@pytest.mark.parametrize("where", ["main", "origin/main"])
+def test_merge_changes_nothing_on_a_conflict(matins, repo, where):
     night(matins, "echo four >> code")
-    repo.commit({"code": "one\ntwo\nthree\nvier\n"})
+    (repo.commit if where == "main" else repo.move_remote)({"code": "one\ntwo\nthree\nvier\n"})
     before = repo.all_that_is_theirs()
-    assert "conflicts with main in code" in matins("merge", "job", status=1).stderr
+    assert f"conflicts with {where} in code" in matins("merge", "job", status=1).stderr
     assert repo.all_that_is_theirs() == before
 
 

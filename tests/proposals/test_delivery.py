@@ -41,6 +41,19 @@ def test_a_failed_push_or_gh_call_says_why_and_is_tried_again_alone(matins, repo
     assert [pull["url"] for pull in github.pulls] == [done["worktree"]["pr"]] and runs_so_far(matins) == 1
 
 
+def test_a_scheduled_run_tries_its_pull_request_again_by_itself(matins, repo, github):
+    github.serve(matins, repo)
+    github.is_down = True
+    flags = ("--worktree", "--pr", "--tz", "UTC", "--enable")
+    matins.shell("job", COUNTED, *flags, when="daily at 2am", at="2031-03-03T01:00:00Z")
+    matins("tick", at="2031-03-03T02:00:01Z")
+    assert matins.settled()[0]["reason"] == "pr"
+    github.is_down = False
+    matins("tick", at="2031-03-03T02:05:00Z")
+    matins.until(lambda: any(each["status"] == "ok" for each in matins.json("log")))
+    assert (len(github.pulls), runs_so_far(matins)) == (1, 1)
+
+
 def test_a_pull_request_that_is_closed_or_merged_closes_the_proposal_and_a_discard_closes_it(
     matins, repo, github
 ):

@@ -8,8 +8,9 @@ from argparse import ArgumentParser, Namespace
 from matins import clock, plain
 from matins.cli import out
 from matins.model.proposal import ARCHIVE_DAYS, Proposal
+from matins.model.run import Run
 from matins.service import proposals
-from matins.store import Store
+from matins.store import Store, runs
 
 
 def review_flags(parser: ArgumentParser) -> None:
@@ -27,7 +28,7 @@ def review_command(store: Store, args: Namespace) -> int:
         if proposal.state != "open" and proposal.tip:
             out.say(out.paint(f"Proposal {proposal.id} of {proposal.job_id} {proposal.ending()}.", "dim"))
     for proposal, problem in waiting:
-        _show(proposal, problem)
+        _show(proposal, problem, runs.get(store, proposal.run_id))
     if waiting:
         out.say(out.paint("Next: matins diff ID, then merge, pr, discard or reply.", "dim"))
     else:
@@ -63,7 +64,9 @@ def diff_command(store: Store, args: Namespace) -> int:
 
 def merge_flags(parser: ArgumentParser) -> None:
     _name_flag(parser)
-    parser.add_argument("--force", action="store_true", help="even if its check failed")
+    parser.add_argument(
+        "--force", action="store_true", help="even if its check failed, or it conflicts with the remote"
+    )
 
 
 def merge_command(store: Store, args: Namespace) -> int:
@@ -112,18 +115,20 @@ def _report(args: Namespace, proposal: Proposal, said: str) -> int:
     return 0
 
 
-def _show(proposal: Proposal, problem: str | None) -> None:
+def _show(proposal: Proposal, problem: str | None, run: Run | None) -> None:
     out.say(
         f"{out.paint(proposal.id, 'yellow')}  {out.paint(proposal.job_id, 'bold')}  {_short(proposal.folder)}"
     )
     check = proposal.check and out.paint(
         f"check {proposal.check}", "green" if proposal.check == "passed" else "red"
     )
+    cut_short = run if run and run.status == "failed" and run.reason not in ("check", "pr", "then") else None
     lines = (
         plain.line(proposal.title),
         "; ".join(filter(None, (proposal.diffstat, check))),
         out.paint(f"{proposal.branch}, from {proposal.base}", "dim"),
         proposal.pr,
+        cut_short and out.paint(f"Its last run ended as {cut_short.outcome}, so it may be half done.", "red"),
         "It may hold commits of yours that no remote has, so it is pushed only if you ask."
         if proposal.private
         else "",

@@ -1,5 +1,7 @@
 """Merging a proposal into the person's local branch. The merge is made aside, and the branch only moves on."""
 
+from typing import NoReturn
+
 from matins.errors import Failure, quote
 from matins.model.proposal import Proposal
 from matins.proposals import base, closing
@@ -7,7 +9,7 @@ from matins.proposals.git import Git, listed
 from matins.store import Store, proposals
 
 
-def merge(store: Store, git: Git, proposal: Proposal, now: int, *, can_reply: bool) -> Proposal:
+def merge(store: Store, git: Git, proposal: Proposal, now: int, *, force: bool, can_reply: bool) -> Proposal:
     target, tip = proposal.target, proposal.tip
     if not target or not tip:
         raise Failure(
@@ -23,17 +25,30 @@ def merge(store: Store, git: Git, proposal: Proposal, now: int, *, can_reply: bo
         )
     merged, conflicts = git.merge(start, tip, f"Merge {proposal.branch}\n\n{proposal.title}".strip() + "\n")
     if conflicts:
-        proposals.swap(store, proposal, proposal._replace(conflict=start))
-        reply = f'matins reply {proposal.id} "Resolve the conflict."'
-        raise Failure(
-            f"proposal {proposal.id} conflicts with {target} in {listed(conflicts)}, so nothing was changed. "
-            f"To resolve it:\n  {reply if can_reply else f'git merge {proposal.branch}'}"
-        )
+        _refuse(store, proposal, start, target, conflicts, can_reply)
+    # A local branch that is behind would take the merge, and leave the conflict to the person's next pull.
+    newest = proposal.remote and git.commit(base.tracking(proposal.remote, target))
+    if newest and not force and not git.is_ancestor(newest, merged):
+        if git.merge_trees(merged, newest).conflicts and (
+            conflicts := git.merge_trees(tip, newest).conflicts
+        ):
+            _refuse(store, proposal, newest, f"{proposal.remote}/{target}", conflicts, can_reply)
     _move_on(git, target, merged)
     if old is None and proposal.remote:
         git.attempt("branch", f"--set-upstream-to={base.tracking(proposal.remote, target)}", target)
     done = proposal._replace(state="merged", unpushed=bool(proposal.remote))
     return closing.decide(store, git, proposal, done, now)
+
+
+def _refuse(
+    store: Store, proposal: Proposal, commit: str, name: str, paths: list[str], can_reply: bool
+) -> NoReturn:
+    proposals.swap(store, proposal, proposal._replace(conflict=commit))
+    reply = f'matins reply {proposal.id} "Resolve the conflict."'
+    raise Failure(
+        f"proposal {proposal.id} conflicts with {name} in {listed(paths)}, so nothing was changed. "
+        f"To resolve it:\n  {reply if can_reply else f'git merge {proposal.branch}'}"
+    )
 
 
 def _move_on(git: Git, target: str, commit: str) -> None:

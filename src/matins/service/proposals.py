@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
+from matins import plain
 from matins.engine import recover
 from matins.errors import BadInput, Failure, quote
 from matins.execute import environment
@@ -44,6 +45,10 @@ def find(store: Store, name: str, now: int, *, ask_remote: bool = False) -> Prop
     job = jobs.by_name(store, name) if name.isprintable() and not named else None
     if not job and not (named and named.state == "open"):
         raise BadInput(f'{quote(name)} is no proposal and no job; "matins review" lists the proposals')
+    if job and job.spec.on:
+        raise Failure(
+            f"{quote(name)} runs on a queue, so its proposals are on the worker; --pr sends them to the forge"
+        )
     known = proposals.open_of_job(store, job.key) if job else list(filter(None, [named]))
     looked = [each.proposal for each in _looked_at(store, known, now, ask_remote=ask_remote)]
     still_open = [each for each in looked if each.state == "open"]
@@ -63,8 +68,8 @@ def diff_arguments(proposal: Proposal) -> list[str]:
 
 
 def patch(store: Store, proposal: Proposal, *options: str) -> str:
-    plain = ("--no-color", "--no-ext-diff", "--no-textconv", "--src-prefix=a/", "--dst-prefix=b/")
-    return _git(store, proposal)("diff", *plain, *options, *diff_arguments(proposal)) + "\n"
+    unstyled = ("--no-color", "--no-ext-diff", "--no-textconv", "--src-prefix=a/", "--dst-prefix=b/")
+    return _git(store, proposal)("diff", *unstyled, *options, *diff_arguments(proposal)) + "\n"
 
 
 def merge(store: Store, name: str, now: int, *, force: bool = False) -> Proposal:
@@ -75,7 +80,7 @@ def merge(store: Store, name: str, now: int, *, force: bool = False) -> Proposal
             f'says why, and "matins merge {proposal.id} --force" merges it anyway'
         )
     can_reply = jobs.by_key(store, proposal.job_key).spec.agent != "shell"
-    return merging.merge(store, _git(store, proposal), proposal, now, can_reply=can_reply)
+    return merging.merge(store, _git(store, proposal), proposal, now, force=force, can_reply=can_reply)
 
 
 def open_pull_request(store: Store, name: str, now: int) -> Proposal:
@@ -89,7 +94,7 @@ def discard(store: Store, name: str, because: str | None, now: int) -> Reviewed:
             f"the reason has {len(because):,} characters, and the limit is {_MOST_REASON_CHARACTERS:,}"
         )
     proposal = _to_decide(store, name, now, "discard")
-    git, reason = _git(store, proposal), because and because.encode(errors="replace").decode().strip()
+    git, reason = _git(store, proposal), because and plain.text(because).strip()
     discarded = closing.discard(store, git, proposal, reason or None, now)
     try:
         if discarded.pr:
