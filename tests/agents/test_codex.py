@@ -77,12 +77,27 @@ def test_the_calls_of_a_script_are_judged_too(codex, access):
     run = codex.run(script, access=access, model=None)
     assert "functions__exec" in codex.requests[0].tools and not os.listdir(codex.cwd)
     assert [event.tool for event in run.events if event.kind == "denied"] == ["apply_patch", "shell"]
+    shown = [(event.kind, event.tool) for event in run.events if event.kind in ("call", "denied")]
+    assert shown[2:] == [("denied", "apply_patch"), ("call", "shell"), ("denied", "shell")]
+    assert shown[1] == ("call", "apply_patch") and "touch z" in run.texts("call")[-1]
+
+
+def test_a_refusal_stands_under_its_call_even_if_the_stream_is_read_late(codex):
+    commands = ["echo one", "touch x", "echo two"]
+    run = codex.run([*(Reply(calls=[shell("codex", line)]) for line in commands), "Done."], access="read")
+    late = codex.start(run.request)
+    records = [kept for line in run.lines for kept in late.feed(json.loads(line))]
+    events = [event for record in records for event in codex.view(record)]
+    assert [event.text for event in events if event.kind == "call"] == commands
+    assert [event.kind for event in events] == ["call", "result", "call", "denied", "call", "result", "said"]
 
 
 def test_a_scripts_command_that_the_sandbox_stops_is_refused(codex):
     call = Call("exec", 'await tools.exec_command({cmd: "touch x", login: false})')
     run = codex.run([Reply(calls=[call]), "Done."], model=None)
-    assert (run.report.denied, run.texts("denied")) == (["shell"], ["The sandbox stopped a command."])
+    assert run.report.denied == ["shell"] and "The sandbox stopped one of the commands." in run.texts(
+        "notice"
+    )
 
 
 def test_with_no_sandbox_nothing_is_put_down_to_it(codex):

@@ -25,7 +25,7 @@ def stand_in(matins, script, *flags):
     """A job whose `pi` is a script, for what the real one cannot be made to do."""
     folder = matins.user_home / "bin"
     folder.mkdir(exist_ok=True)
-    (folder / "pi").write_text(f"#!/bin/sh\n{script}\n")
+    (folder / "pi").write_text(f'#!/bin/sh\n[ "$1" = --version ] && exit\n{script}\n')
     (folder / "pi").chmod(0o755)
     path = {"PATH": f"{folder}:{matins.env['PATH']}"}
     return matins("add", "a", "--agent", "pi", "--prompt", "Go.", "--when", "manual", *flags, env=path)

@@ -39,7 +39,7 @@ def test_a_named_base_is_fetched_and_is_where_the_merge_goes(matins, repo):
     assert night(matins, "echo four >> code", "--base", "origin/release")["worktree"]["base"] == newest
     matins("merge", "job")
     assert repo("show", "release:code").endswith("four") and repo("show", "main:code").endswith("three")
-    assert '"nowhere" is no branch' in night(matins, "true", "--base", "nowhere", status=1)["error"]
+    assert '"nowhere" is no branch' in matins("edit", "job", "--base", "nowhere", status=2).stderr
 
 
 def test_head_and_new_give_a_branch_for_each_run_from_the_checkout(matins, repo):

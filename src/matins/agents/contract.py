@@ -3,11 +3,16 @@
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any, Literal, NamedTuple, Protocol
 
+from matins.model.login import Provider
 from matins.model.quota import Reading
 from matins.model.run import Billing
 
 Record = dict[str, Any]
 """One decoded line of an agent's stream."""
+
+
+LONGEST_TOOL_LIMIT_MS = 7 * 24 * 3600 * 1000
+"""For a job with no timeout. A timer of JavaScript that is set to over 24 days fires at once."""
 
 
 class Request(NamedTuple):
@@ -41,6 +46,9 @@ class Request(NamedTuple):
     """Leave that session as it is, and go on in a copy."""
     carry: Mapping[str, Any] = {}
     """`Report.carry` of the last run of that session; empty if matins has not run it before."""
+    effort: str | None = None
+    tool_limit_ms: int = LONGEST_TOOL_LIMIT_MS
+    """How long a command may run, for an agent that would end it sooner: the job's timeout."""
 
 
 class Tokens(NamedTuple):
@@ -86,12 +94,25 @@ class Report:
         self.billing: Billing | None = None
         self.readings: tuple[Reading, ...] = ()
         self.answer: str | None = None
+        """Its last message."""
+        self.earlier_answers: list[str] = []
+        """Those with which it would have ended, had a hook not sent it back to work."""
         self.draft = ""
         """The message being written now, for a live view."""
         self.printing = ""
         """What the command under way has printed so far, for a live view. "…" stands for a start that was cut."""
         self.denied: list[str] = []
         """The names of refused tools."""
+        self.denied_paths: list[str] = []
+        """The files that they named."""
+        self.failed_servers: dict[str, str] = {}
+        """The MCP servers that it had to do without, each with its state in the agent's words."""
+        self.ended_a_command = False
+        """It killed a command that had not finished."""
+        self.notes: list[str] = []
+        """Whatever else casts doubt on the run."""
+        self.acted = False
+        """It has called a tool, or run a slash command that needs no model."""
         self.tools_open = 0
         """Tool calls under way; the idle timeout rests while there are any."""
         self.answered = False
@@ -105,9 +126,17 @@ class Report:
         self.carry: dict[str, Any] = {}
         """JSON for the next start on this session, such as totals that the agent reports cumulatively."""
 
-    def deny(self, tool: str) -> None:
+    def deny(self, tool: str, path: str = "") -> None:
+        if path:
+            self.denied_paths.append(path)
         if tool not in self.denied:
             self.denied.append(tool)
+
+    def keep_answer(self) -> None:
+        """The agent goes on after its answer, which must not be lost for what it says next."""
+        if self.answer:
+            self.earlier_answers.append(self.answer)
+        self.answer = None
 
     def extend_draft(self, delta: str) -> None:
         """A long draft keeps only its end, so that a delta costs the same however many came before."""
@@ -209,6 +238,15 @@ class Command(Protocol):
 
 
 class Login(Protocol):
+    def known(self, env: Mapping[str, str]) -> Sequence[Provider]:
+        """Its providers, the usual one first."""
+
+    def files(self, env: Mapping[str, str]) -> Sequence[str]:
+        """Where it keeps logins."""
+
+    def from_settings(self, env: Mapping[str, str]) -> Mapping[str, str]:
+        """The variables that its own settings give it, in any run."""
+
     def provider(self, args: Sequence[str], model: str | None, env: Mapping[str, str]) -> str:
         """Who would be paid, or "" if unknown. It is part of the account's name, by which holds are stored."""
 
@@ -252,5 +290,5 @@ class Stream(Protocol):
         """One stored record as events, without regard to those before it. Never raises."""
 
 
-Parts = tuple[Access, Command, Login, Registration, Sessions, Stream]
+Parts = tuple[Access, Command, Login, Quota, Registration, Sessions, Stream]
 """Each agent's `__init__.py` assigns its modules to this, so that mypy checks them."""

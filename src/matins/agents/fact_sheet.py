@@ -4,10 +4,12 @@ from typing import NamedTuple
 
 
 class Facts(NamedTuple):
-    keys: tuple[str, ...] = ()
-    """The variables that may hold its API key."""
-    addresses: tuple[str, ...] = ()
-    """The variables that say where a key is sent. A gateway's key must not go to the provider's own address."""
+    package: str = ""
+    """Its name in npm."""
+    oldest: str = "0.0.0"
+    """The oldest version that works."""
+    efforts: tuple[str, ...] | None = ()
+    """The levels of `--effort`. None if each model has its own."""
     folder_variables: tuple[str, ...] = ()
     """The variables that tell it where its settings, logins and sessions are."""
     many_providers: bool = False

@@ -16,6 +16,9 @@ class Tail:
         self.path, self.offset = path, offset
 
     def records(self, holding: bytes = b"") -> Iterator[Record]:
+        return map(_decode, self.lines(holding))
+
+    def lines(self, holding: bytes) -> Iterator[bytes]:
         """The whole lines that hold those bytes, of those written since the last call."""
         try:
             found = os.stat(self.path)
@@ -26,7 +29,7 @@ class Tail:
                 while (line := file.readline(_PIECE)).endswith(b"\n") or len(line) == _PIECE:
                     self.offset += len(line)
                     if holding in line:
-                        yield _decode(line)
+                        yield line
         except OSError:
             return
 

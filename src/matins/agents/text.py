@@ -10,8 +10,9 @@ from typing import Any
 from matins.agents.contract import Record, Request
 from matins.errors import Failure
 
+_PATHS = ("file_path", "filePath", "path")
 # The argument that says most about a call, by the names that agents give it.
-_SUBJECTS = ("command", "cmd", "file_path", "filePath", "path", "pattern", "query", "url")
+_SUBJECTS = ("command", "cmd", *_PATHS, "pattern", "query", "url")
 _LINE = 300
 
 
@@ -93,6 +94,11 @@ def one_line(arguments: object) -> str:
     else:
         line = arguments if isinstance(arguments, str) else "" if arguments is None else _short(arguments)
     return _cut(" ↵ ".join(line[: _LINE * 2].strip().splitlines()), _LINE)
+
+
+def path_in(arguments: object) -> str:
+    """The file that a tool call names, if any."""
+    return next(filter(None, (as_text(as_record(arguments).get(name)) for name in _PATHS)), "")
 
 
 def _short(value: object) -> str:

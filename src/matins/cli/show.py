@@ -17,14 +17,19 @@ def show_flags(parser: ArgumentParser) -> None:
     parser.add_argument("--run", metavar="N", help="count back from the latest, which is 1")
     parser.add_argument("--run-id", metavar="ID", help="the run with this id")
     parser.add_argument("--follow", "-f", action="store_true", help="go on until the run ends")
+    parser.add_argument("--answer", action="store_true", help="print only the answer")
     parser.add_argument("--raw", action="store_true", help="print the transcript as it is stored")
     parser.add_argument("--tail", metavar="N", help="only the last N events")
     parser.add_argument("--no-meta", action="store_true", help="leave out the first and last lines")
 
 
 def show_command(store: Store, args: Namespace) -> None:
+    if args.answer and (args.raw or args.json or args.tail):
+        raise BadInput("--answer prints the answer alone; leave out --raw, --json and --tail")
     run = _chosen(store, args)
-    if args.raw:
+    if args.answer:
+        _print_answer(store, run, args.follow)
+    elif args.raw:
         if not (run.transcript or run.remote.worker) and run.status not in OPEN:
             raise Failure(f"the run {run.id} has no transcript")
         for line in transcripts.lines(store, run, args.follow, on_wait=sys.stdout.flush):
@@ -37,6 +42,21 @@ def show_command(store: Store, args: Namespace) -> None:
         out.record(as_json(run, store.home))
     else:
         run = chat.show(store, run, follow=args.follow, meta=not args.no_meta, tail=_number(args.tail))
+        seen(store, run)
+
+
+def _print_answer(store: Store, run: Run, follow: bool) -> None:
+    if follow:
+        from matins.service import manual
+
+        run = manual.wait(store, run)
+    if run.status in OPEN:
+        raise Failure(f"the run {run.id} has not ended; add --follow to wait for its answer")
+    if run.final_text:
+        out.write(run.final_text + "\n") if out.is_terminal() else print(run.final_text)
+    elif run.status != "ok":
+        raise Failure(f"the run {run.id} has no answer ({run.outcome}): {run.error}")
+    if run.status == "ok" and not run.notes:  # Otherwise the inbox has more to say than was shown.
         seen(store, run)
 
 

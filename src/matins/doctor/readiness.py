@@ -1,6 +1,7 @@
 """Has each job what it needs to start: its folder, its agent and a login?"""
 
 import os
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
@@ -8,14 +9,16 @@ from matins import agents, clock, programs
 from matins.accounts import identity, ledger
 from matins.doctor.finding import Finding, from_failure, merged
 from matins.errors import Failure, quote
-from matins.execute import environment, turn
+from matins.execute import environment, turn, versions
 from matins.model import holds, profiles
 from matins.model.job import Job
 from matins.model.profiles import Profile
 from matins.service.operations import is_delivered_by_its_session
 from matins.store import Store, settings
+from matins.store.jobs import by_name
 
 TRY_LIVE = 'run "matins doctor --live"'
+_VIRTUAL_ENVIRONMENT = r"(?i)(?:venv[^/\\]*|[/\\]\.?env|envs[/\\][^/\\]+)[/\\](?:bin|scripts)[/\\]?$"
 Logins = dict[object, tuple[bool | None, str]]
 
 
@@ -58,6 +61,7 @@ def _of_job(store: Store, job: Job, given: profiles.Defaults, logins: Logins, no
         end = "" if until >= clock.NEVER else f" until {clock.local(until)}"
         yield Finding("job", "note", f"paused{end}", 'run "matins resume"')
     yield _folder(job.spec.cwd)
+    yield from _leader(store, job)
     for fallback in (False, True)[: 2 if job.spec.fallback else 1]:
         try:
             profile = profiles.resolve(job.spec, given, fallback=fallback)
@@ -65,7 +69,8 @@ def _of_job(store: Store, job: Job, given: profiles.Defaults, logins: Logins, no
         except Failure as failure:
             yield from_failure("job", failure, 'mend that, or change the job with "matins edit"')
             continue
-        yield from _agent(job, profile, env, logins)
+        yield from _gone_from_environment(job, profile, env)
+        yield from _agent(store, job, profile, env, logins)
         names = holds.names(identity.account(profile, env), profile.agent, profile.model)
         for hold in ledger.standing(store, now):
             if hold.account in names:
@@ -82,6 +87,32 @@ def _folder(path: str) -> Finding:
     return Finding("folder", "ok", f"{path} is there")
 
 
+def _leader(store: Store, job: Job) -> Iterator[Finding]:
+    if not (name := job.plan().schedule.after_job):
+        return
+    leader = by_name(store, name)
+    if leader is None or leader.state == "deleted":
+        fix = f'run "matins restore {name}", or "matins edit JOB --when WHEN"'
+        yield Finding("job", "problem", f"it runs after {quote(name)}, which was deleted", fix)
+    elif leader.state != "enabled" and job.state == "enabled":
+        message = f"it runs after {quote(name)}, which is {leader.state} and so runs only when you ask"
+        yield Finding("job", "note", message, f'run "matins enable {name}"')
+
+
+def _gone_from_environment(job: Job, profile: Profile, env: Mapping[str, str]) -> Iterator[Finding]:
+    """A shell's PATH often names folders that never were, so only a missing virtual environment counts."""
+    fix = 'run "matins edit JOB --refresh-env" from a shell that is set up for the job'
+    folder = (environment.captured(job) | environment.stored(job, profile)).get("TMPDIR")
+    if folder and not os.path.isdir(folder):
+        yield Finding("folder", "problem", f"its TMPDIR {quote(folder)} is gone", fix)
+    for folder in env["PATH"].split(os.pathsep):
+        if re.search(_VIRTUAL_ENVIRONMENT, folder) and not os.path.isdir(os.path.join(job.spec.cwd, folder)):
+            message = (
+                f"the virtual environment {quote(folder)} on its PATH is gone, so other programs would run"
+            )
+            yield Finding("folder", "problem", message, fix)
+
+
 def _wrapper(job: Job, profile: Profile, env: Mapping[str, str]) -> Finding:
     name = quote(profile.wrapper[0])
     with suppress(Failure):
@@ -91,7 +122,9 @@ def _wrapper(job: Job, profile: Profile, env: Mapping[str, str]) -> Finding:
     return Finding("agent", "problem", f"the profile's wrapper {name} is not found", fix)
 
 
-def _agent(job: Job, profile: Profile, env: Mapping[str, str], logins: Logins) -> Iterator[Finding]:
+def _agent(
+    store: Store, job: Job, profile: Profile, env: Mapping[str, str], logins: Logins
+) -> Iterator[Finding]:
     agent = profile.agent or ""
     if profile.wrapper:
         yield _wrapper(job, profile, env)
@@ -109,6 +142,9 @@ def _agent(job: Job, profile: Profile, env: Mapping[str, str], logins: Logins) -
         fix = 'run "matins edit JOB --refresh-env", since its tools may have moved too'
         yield Finding("agent", "note", f"{agent} has left the job's PATH, and was found at {program}", fix)
         env = {**env, "PATH": os.path.dirname(program) + os.pathsep + env["PATH"]}  # As in a run.
+    if why := versions.refusal(store, agent, program, env):
+        yield from_failure("agent", why, f"upgrade {agent}")
+        return
     key = (program, profile.model, surroundings(env))
     if key not in logins:
         logins[key] = agents.login(agent).check(program, env, profile.model)

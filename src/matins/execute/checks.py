@@ -1,10 +1,11 @@
 """Refusing a job that could not run on this machine."""
 
 import os
+import re
 from collections.abc import Iterable, Sequence
 
-from matins import agents
-from matins.errors import BadInput, Failure, quote
+from matins import agents, programs
+from matins.errors import BadInput, quote
 from matins.model import profiles
 from matins.model.job import Spec
 from matins.model.profiles import Defaults
@@ -57,6 +58,7 @@ def sound(store: Store, name: str, spec: Spec, given: Defaults, old: Spec | None
     else:
         for each in (profile, profiles.resolve(spec, given, fallback=True))[: 2 if spec.fallback else 1]:
             access(each.agent or "", each.access or "inherit", spec.allow)
+            _effort(each.agent or "", spec.effort)
             _priced(store, name, spec, each)
     _delivery(spec, profile)
 
@@ -71,14 +73,25 @@ def outside(spec: Spec, old: Spec | None) -> None:
         spec.worktree
         and not spec.on
         and os.path.isdir(spec.cwd)
-        and (not old or (old.cwd, old.worktree) != (spec.cwd, True))
+        and (not old or (old.cwd, old.worktree, old.base, old.pr) != (spec.cwd, True, spec.base, spec.pr))
     ):
         from matins.execute import workspace
 
-        try:
-            workspace.head(spec.cwd, os.environ)
-        except Failure as error:
-            raise BadInput(f"--worktree needs a git repository with a commit: {error}") from None
+        workspace.check_repository(spec)
+
+
+def new_enough(store: Store, spec: Spec, old: Spec | None, given: Defaults) -> None:
+    """The agent that this shell finds. It may start that, so it is never asked under the store's lock."""
+    if spec.on or (old and (old.agent, old.profile) == (spec.agent, spec.profile)):
+        return
+    profile = profiles.resolve(spec, given)
+    if not profile.agent or profile.wrapper or "PATH" in profile.env:
+        return
+    from matins.execute import versions
+
+    program = programs.which(profile.agent, os.environ)
+    if program and (why := versions.refusal(store, profile.agent, program, os.environ)):
+        raise BadInput(why)
 
 
 def access(agent: str, level: str, allow: Sequence[str]) -> None:
@@ -86,6 +99,23 @@ def access(agent: str, level: str, allow: Sequence[str]) -> None:
         raise BadInput(f"--allow goes with --access read or edit, and the access here is {level}")
     if level != "inherit" and (reason := agents.access(agent).refuse(level, allow)):
         raise BadInput(f"{agent} cannot enforce --access {level}: {reason}")
+
+
+def _effort(agent: str, level: str | None) -> None:
+    """Given a level that it does not know, an agent may go on at its usual one."""
+    if not level:
+        return
+    known = agents.facts(agent).efforts
+    if known == ():
+        raise BadInput(
+            f"{agent} has no --effort; leave it out, and set how hard it thinks in its own settings"
+        )
+    if known and level not in known:
+        raise BadInput(f"{agent} has no --effort {quote(level)}; give one of {', '.join(known)}")
+    if not re.fullmatch(r"[a-z0-9][\w.-]*", level, re.ASCII):
+        raise BadInput(
+            f"--effort {quote(level)} is not a level of {agent}; give one such as low, medium or high"
+        )
 
 
 def _delivery(spec: Spec, profile: profiles.Profile) -> None:

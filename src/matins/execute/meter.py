@@ -10,6 +10,7 @@ from matins.execute.attempt import Attempt
 from matins.execute.watch import Stop
 from matins.model import budgets
 from matins.model.budgets import Budget, Spent
+from matins.model.run import Run
 from matins.store import Error
 
 _TIME_TO_FINISH = 1.0
@@ -20,6 +21,8 @@ class Meter:
         """`env` is the agent's, which has its login."""
         self._attempt, self._report = attempt, report
         self._billing = billing.of(attempt.profile, env)
+        self._before = attempt.run
+        """It has what was spent already, if this is the run's second start of its agent."""
         self._saved: object = None
         self._rates: dict[str, list[float] | None] = {}
         self._over: tuple[Stop, float, object] | None = None
@@ -36,7 +39,8 @@ class Meter:
             cost = report.cost
             if cost is None and any(report.tokens) and run.model:
                 cost = self._estimate(run.model, report.tokens)
-            sent, got, read, written = report.tokens
+            sent, got, read, written = report.tokens.plus(_tokens_of(self._before))
+            cost = None if cost is None else cost + (self._before.cost or 0)
             run = run._replace(input_tokens=sent, output_tokens=got, cost=cost, estimated=report.cost is None)
             run = run._replace(cache_read_tokens=read, cache_write_tokens=written)
         self._attempt.run = run = run._replace(billing=report.billing or self._billing)
@@ -98,3 +102,8 @@ class Meter:
             why = f"{run.agent} reports no cost, and its model ({run.model}) has no known price"
             return Stop("budget", f"{name} cannot be enforced: {why}; give the budget in tokens")
         return Stop("budget", f"it crossed {name}") if left < 0 else None
+
+
+def _tokens_of(run: Run) -> Tokens:
+    counts = (run.input_tokens, run.output_tokens, run.cache_read_tokens, run.cache_write_tokens)
+    return Tokens(*(count or 0 for count in counts))

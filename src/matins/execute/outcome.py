@@ -1,26 +1,28 @@
 """What a finished agent's stream says of its run. Agents exit 0 on a failed login and on a refused tool."""
 
+import os
 import re
+from collections.abc import Iterator
 
 from matins import agents, clock, plain
+from matins.agents import errors
 from matins.agents.contract import Fault, Report
+from matins.errors import quote
+from matins.execute import answer
 from matins.execute.process import Ended
 from matins.execute.stream import HOPELESS, LINGERED, Stream
-from matins.model.run import SILENT, Run
-
-FAILED = "[FAILED]"
-INSTRUCTIONS = (
-    "This is an unattended run, started by the scheduler matins. Nobody can answer a question, so do what "
-    "you can and say what is left. Your last message is the result that the user will read. "
-    f"If the task was not done, for whatever reason, begin that message with {FAILED} and say why. "
-    f"If all is well and the task gives you nothing to report, answer exactly {SILENT}."
-)
+from matins.model.run import Run
 
 
 def of_script(run: Run, stream: Stream, ended: Ended) -> Run:
     run = run._replace(final_text=stream.plain.tail.rstrip("\n"))
     if ended.stop:
         return run.failed(*ended.stop)
+    if ended.left:
+        names = plain.line(", ".join(ended.left))
+        run = run.with_note(
+            f'what the script left running was ended ({names}); end it with "wait" to let that finish'
+        )
     if ended.exit_code == 0:
         return run.succeeded()
     said = last_words(stream.stderr.tail)
@@ -29,12 +31,9 @@ def of_script(run: Run, stream: Stream, ended: Ended) -> Run:
 
 def of_agent(run: Run, stream: Stream, ended: Ended, access: str | None, zone: str, now: int) -> Run:
     """The run has the answer, masked. A secret that was cut or put on one line could no longer be found."""
-    report, stop, answer = stream.launch.report, ended.stop, run.final_text or ""
+    report, stop, said = stream.launch.report, ended.stop, (run.final_text or "").strip()
     fault = report.fault and report.fault._replace(message=stream.mask.text(report.fault.message))
-    if stream.unread:
-        run = run.with_note(
-            f"{stream.unread} line(s) of over 4 MiB were not read, and could have held the outcome"
-        )
+    run = run._replace(notes=(*run.notes, *_doubts(stream, access)))
     if stop == LINGERED or (stop and stream.closed_in_time and stop.reason in ("timeout", "idle")):
         run, stop = run.with_note(LINGERED.message), None
     if stop and stop != HOPELESS:
@@ -50,16 +49,29 @@ def of_agent(run: Run, stream: Stream, ended: Ended, access: str | None, zone: s
         return _faulted(run, fault, zone, now)
     if not report.closed:
         return _unfinished(run, report, stream, ended, zone, now)
-    if said := re.match(r"[\s*_`#>]*\[FAILED\][\s*_`:]*", answer, re.IGNORECASE):
-        why = plain.line(answer[said.end() :], 500)
-        return run.failed("reported", why or "the agent said that the task was not done")
+    if (why := answer.failure(said)) is not None:
+        return run.failed("reported", plain.line(why, 500) or "the agent said that the task was not done")
     if report.denied and access == "inherit":
-        flag = _flag_for(run.agent or "", report.denied)
-        return run.failed(
-            "denied",
-            f"{run.agent} was refused {', '.join(report.denied)}; to allow it, use --sandbox, or {flag}",
-        )
+        refused = f"{run.agent} was refused {', '.join(report.denied)}"
+        return run.failed("denied", f"{refused}; to allow it, use {_advice(run, report)}")
+    if not (said or report.acted):
+        return run.failed("agent", f"{run.agent} gave no answer and called no tool")
+    if not said and report.answered:
+        run = run.with_note("the agent used its tools, and then ended with no answer")
     return run.succeeded()
+
+
+def _doubts(stream: Stream, access: str | None) -> Iterator[str]:
+    report = stream.launch.report
+    if stream.unread:
+        yield f"{stream.unread} line(s) of over 4 MiB were not read, and could have held the outcome"
+    # Under read and edit, MCP tools are off in any case.
+    for name, state in report.failed_servers.items() if access not in ("read", "edit") else ():
+        why = plain.line(stream.mask.text(state))
+        yield f"the MCP server {quote(name)} did not start ({why}), so the agent lacked its tools"
+    if report.ended_a_command:
+        yield "the agent ended a command that had not finished, so its result may be missing"
+    yield from report.notes
 
 
 def exited(code: int | None) -> str:
@@ -82,7 +94,16 @@ def _unfinished(run: Run, report: Report, stream: Stream, ended: Ended, zone: st
 def _faulted(run: Run, fault: Fault, zone: str, now: int) -> Run:
     from matins.accounts import limits
 
-    return limits.failed(run, fault, now, zone or clock.zone())
+    failed = limits.failed(run, fault, now, zone or clock.zone())
+    return failed._replace(error=errors.readable(fault.message)[:2000] or failed.error)
+
+
+def _advice(run: Run, report: Report) -> str:
+    folder = os.path.join(os.path.abspath(run.session.cwd or ""), "")
+    for path in report.denied_paths:
+        if not os.path.join(os.path.normpath(os.path.join(folder, path)), "").startswith(folder):
+            return f"--access full, since {quote(path)} is outside the job's folder"
+    return f"--sandbox, or {_flag_for(run.agent or '', report.denied)}"
 
 
 def _flag_for(agent: str, tools: list[str]) -> str:

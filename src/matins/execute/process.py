@@ -8,12 +8,15 @@ import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from typing import IO, NamedTuple, Protocol
+from typing import IO, TYPE_CHECKING, NamedTuple, Protocol
 
 from matins import clock
 from matins.errors import Failure, quote
 from matins.execute import tree
 from matins.execute.watch import Stop, Watch
+
+if TYPE_CHECKING:
+    from psutil import Process
 
 _BEAT = 0.05
 _LAST_WORDS = 0.25
@@ -42,6 +45,8 @@ class Ended(NamedTuple):
     exit_code: int | None
     stop: Stop | None
     """Why we ended it, if we did."""
+    left: Sequence[str] = ()
+    """The names of the processes that were still there after it, and were ended too."""
 
 
 def run(args: Sequence[str], cwd: str, env: Mapping[str, str], watch: Watch, listener: Listener) -> Ended:
@@ -57,18 +62,21 @@ def run(args: Sequence[str], cwd: str, env: Mapping[str, str], watch: Watch, lis
         _thread(_read, child.stderr, listener.errors, news),
         _thread(_pulse, news, over),
     ]
+    left: list[str] = []
     try:
-        stop = _follow(child, news, letters, watch, listener)
+        stop = _follow(child, news, letters, watch, listener, left)
     finally:
         over.set()
         letters.put(None)
-        _sweep(child, watch)
+        _sweep(child, watch, left)
     for thread in threads:
         thread.join(2 * _BEAT)
-    return Ended(child.poll(), stop)
+    return Ended(child.poll(), stop, list(dict.fromkeys(left)))
 
 
-def _follow(child: _Child, news: _News, letters: _Letters, watch: Watch, listener: Listener) -> Stop | None:
+def _follow(
+    child: _Child, news: _News, letters: _Letters, watch: Watch, listener: Listener, left: list[str]
+) -> Stop | None:
     listening: list[Callable[[bytes], None]] = [listener.output, listener.errors]
     stop = None
     sweeper: threading.Thread | None = None
@@ -93,7 +101,7 @@ def _follow(child: _Child, news: _News, letters: _Letters, watch: Watch, listene
             alive_at, stop = now, watch.beat() or listener.beat()
         # In a thread, because a process may need its output read before it can obey TERM.
         if not sweeper and (stop or now - alive_at > _LAST_WORDS):
-            sweeper = _thread(_sweep, child, watch)
+            sweeper = _thread(_sweep, child, watch, left)
     if sweeper:
         sweeper.join()
     for hear in listening:
@@ -123,13 +131,28 @@ def _start(args: Sequence[str], cwd: str, env: Mapping[str, str]) -> _Child:
         raise Failure(f"cannot start {quote(args[0])}: {getattr(error, 'strerror', error)}") from None
 
 
-def _sweep(child: _Child, watch: Watch) -> None:
+def _sweep(child: _Child, watch: Watch, left: list[str]) -> None:
+    """Adds to `left` the name of each process that it ends."""
     watch.let_sleep()
     if not watch.adopts:
-        tree.end(lambda: tree.descendants() + tree.left_by(watch.run_id, {}) + tree.in_session(child.pid))
+        _end(lambda: tree.descendants() + tree.left_by(watch.run_id, {}) + tree.in_session(child.pid), left)
     elif child.poll() is None or tree.reap(but=None):
-        tree.end(tree.descendants)
+        _end(tree.descendants, left)
         tree.reap(but=child.pid if child.poll() is None else None)
+
+
+def _end(find: "Callable[[], list[Process]]", names: list[str]) -> None:
+    import psutil
+
+    def find_and_name() -> "list[Process]":
+        found = find()
+        for process in found:
+            with suppress(psutil.Error):
+                if process.pid != os.getpid() and process.status() != psutil.STATUS_ZOMBIE:
+                    names.append(process.name())
+        return found
+
+    tree.end(find_and_name)
 
 
 def _thread(work: Callable[..., object], *args: object) -> threading.Thread:

@@ -3,10 +3,11 @@
 import os
 
 from matins import agents, clock, home, programs
+from matins.agents import errors
 from matins.agents.allow import patterns
-from matins.agents.contract import Launch, Request
+from matins.agents.contract import LONGEST_TOOL_LIMIT_MS, Launch, Report, Request
 from matins.errors import Failure, quote
-from matins.execute import confine, environment, live, memory, outcome
+from matins.execute import answer, confine, environment, live, memory, outcome, times, versions
 from matins.execute.attempt import Attempt
 from matins.execute.meter import Meter
 from matins.execute.stream import Stream
@@ -15,8 +16,9 @@ from matins.model.item import Data
 from matins.model.mask import Mask
 from matins.model.profiles import Profile
 from matins.model.run import Run, Session
+from matins.model.settings import size
 from matins.schedule import durations
-from matins.store import Error, jobs, runs
+from matins.store import Error, jobs, runs, settings
 
 _LONGEST_ANSWER = 513 * 1024
 
@@ -31,16 +33,44 @@ def take(attempt: Attempt) -> None:
         request = _entered(attempt, request, request.session)
         if not attempt.is_going:
             return
+    may_begin_anew = job.spec.deliver == "continue" and request.session and not attempt.item.continuation
+    if may_begin_anew and _is_too_large(attempt, request):
+        request = _afresh(attempt, request, 'the session had grown past the setting "retention-size"')
     try:
         launch = confine.start(attempt, request)
     except Failure as error:
-        if not (job.spec.deliver == "continue" and request.session and not attempt.item.continuation):
+        if not (may_begin_anew and request.session):
             raise
-        request = request._replace(session=None, session_file=None, carry={})
-        attempt.run = attempt.run.with_note(f"{error}, so a new one was begun")
+        request = _afresh(attempt, request, str(error))
         launch = confine.start(attempt, request)
-    attempt.run = attempt.run._replace(session=attempt.run.session._replace(resumed=bool(request.session)))
     _follow(attempt, request, launch)
+    if may_begin_anew and request.session and _has_outgrown(attempt.run, launch.report):
+        attempt.run = attempt.run._replace(status="running", reason=None, error=None, session_id=None)
+        request = _afresh(attempt, request, "the session had outgrown the model's context")
+        _follow(attempt, request, confine.start(attempt, request))
+
+
+def _is_too_large(attempt: Attempt, request: Request) -> bool:
+    """A session's file keeps all that was ever said, and is never pruned while the job goes on in it."""
+    paths = [os.path.join(folder, name) for folder, _, names in os.walk(request.sessions) for name in names]
+    taken = sum(os.lstat(path).st_size for path in paths)
+    return taken > size(settings.text(attempt.store, "retention-size"))
+
+
+def _has_outgrown(run: Run, report: Report) -> bool:
+    """Work is never done twice: after a tool call the run fails, and it is the next that begins anew."""
+    return (
+        run.reason == "agent" and not report.acted and bool(report.fault and errors.is_overflow(report.fault))
+    )
+
+
+def _afresh(attempt: Attempt, request: Request, why: str) -> Request:
+    """In a folder of its own, so that the old session goes when its runs' transcripts do."""
+    run, note = attempt.run, f"{why}, so a new one was begun"
+    attempt.run = run._replace(session=Session(attempt.cwd, run.id)).with_note(note)
+    attempt.transcript.say("notice", note)
+    folder = home.make(attempt.job.folder(attempt.store.home), "sessions", run.id)
+    return request._replace(session=None, session_file=None, fork=False, carry={}, sessions=folder)
 
 
 def limit(text: str) -> tuple[float, str] | None:
@@ -106,12 +136,21 @@ def _request(attempt: Attempt) -> Request:
         program = agent  # The wrapper may be what puts it on PATH.
     if agent != "shell" and os.path.isabs(program) and programs.which(agent, env) != program:
         env["PATH"] = os.path.dirname(program) + os.pathsep + env["PATH"]  # Its Node is beside it.
+    # In a sandboxed job the program may be one that an earlier run could write.
+    if not profile.wrapper and (
+        why := versions.refusal(store, agent, program, env, may_start=not spec.sandbox)
+    ):
+        raise Failure(why)
+    if agent != "shell" and spec.tz:
+        env["TZ"] = job.zone  # Each agent tells its model a date of its own.
     prompt, pieces = attempt.item.message(job)
     # A script gets the stored values that a gate printed, and a model does not.
     mask = attempt.transcript.mask if agent == "shell" else Mask()
     data = [(piece.source, mask.opened(_whole(attempt, piece))) for piece in pieces]
     prompt = prompt if agent == "shell" else "\n\n".join([prompt, *attempt.briefing])
-    instructions = " ".join([outcome.INSTRUCTIONS, *attempt.instructions])
+    instructions = " ".join(
+        [answer.INSTRUCTIONS, times.for_agent(attempt, clock.now()), *attempt.instructions]
+    )
     if spec.memory and agent == "shell":
         env["MATINS_MEMORY"] = memory.path(store, job)
     elif spec.memory:
@@ -138,6 +177,8 @@ def _request(attempt: Attempt) -> Request:
         job.session_file if session and session == spec.session else known.session_file,
         # The user may have talked in their own session since, so its totals are not those we last saw.
         carry={} if session == spec.session else known.carry,
+        effort=spec.effort,
+        tool_limit_ms=min(durations.parse(spec.timeout) or LONGEST_TOOL_LIMIT_MS, LONGEST_TOOL_LIMIT_MS),
     )
 
 
@@ -167,6 +208,7 @@ def _follow(attempt: Attempt, request: Request, launch: Launch) -> None:
     store, job, profile, watch = attempt.store, attempt.job, attempt.profile, attempt.watch
     report, meter = launch.report, Meter(attempt, launch.report, request.env)
     locked = {None, request.session}
+    attempt.run = attempt.run._replace(session=attempt.run.session._replace(resumed=bool(request.session)))
 
     def account() -> Stop | None:
         if report.session_id and report.session_id not in locked:
@@ -192,11 +234,13 @@ def _follow(attempt: Attempt, request: Request, launch: Launch) -> None:
         attempt.output = stream.plain.spilled
         return
     meter.read()
-    answer = report.answer and attempt.transcript.mask.text(report.answer)[:_LONGEST_ANSWER]
-    run = attempt.run._replace(exit_code=ended.exit_code, final_text=answer)
+    said = answer.joined([*report.earlier_answers, *filter(None, [report.answer])])
+    said = said and attempt.transcript.mask.text(said)[:_LONGEST_ANSWER]
+    run = attempt.run._replace(exit_code=ended.exit_code, final_text=said)
     run = run._replace(session=run.session._replace(carry=report.carry))
     access = "full" if job.spec.sandbox and profile.access == "inherit" else profile.access
-    attempt.run = outcome.of_agent(run, stream, ended, access, clock.zone(job.context.get("TZ")), clock.now())
+    zone = job.spec.tz or clock.zone(job.context.get("TZ"))  # That of the times in the agent's messages.
+    attempt.run = outcome.of_agent(run, stream, ended, access, zone, clock.now())
     _mind_last_turn(attempt, meter)
 
 

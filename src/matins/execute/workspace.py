@@ -2,7 +2,7 @@
 
 import os
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from matins import clock, locks, plain
@@ -25,12 +25,6 @@ from matins.proposals.work import Outcome, Work
 from matins.store import Store, proposals, runs, settings, values
 
 _STUCK = "stuck worktrees"
-
-
-def head(folder: str, env: Mapping[str, str]) -> str:
-    git = Git(folder, env)
-    require_version(git)
-    return git("rev-parse", "--verify", "HEAD")
 
 
 def check_repository(spec: Spec) -> None:

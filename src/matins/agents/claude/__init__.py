@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING
 from matins.agents.fact_sheet import Facts
 
 FACTS = Facts(
-    keys=("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"),
-    addresses=("ANTHROPIC_BASE_URL",),
+    package="@anthropic-ai/claude-code",
+    oldest="2.1.302",
+    efforts=("low", "medium", "high", "xhigh", "max"),
     folder_variables=("CLAUDE_CONFIG_DIR",),
     reports_cost=True,
     can_fork=True,
@@ -16,7 +17,7 @@ FACTS = Facts(
 )
 
 if TYPE_CHECKING:
-    from matins.agents.claude import access, command, login, registration, sessions, stream
+    from matins.agents.claude import access, command, login, quota, registration, sessions, stream
     from matins.agents.contract import Parts
 
-    _CHECKED: Parts = (access, command, login, registration, sessions, stream)
+    _CHECKED: Parts = (access, command, login, quota, registration, sessions, stream)

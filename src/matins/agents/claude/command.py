@@ -10,11 +10,15 @@ from matins.errors import Failure, quote
 
 # These wait for a person, or arrange work for after the run.
 _UNATTENDED = ["AskUserQuestion", "ScheduleWakeup", "RemoteTrigger", "Monitor"]
+# A workflow's agents report their usage only at the end, so no budget could stop them.
+_DISABLED = ("CRON", "BACKGROUND_TASKS", "WORKFLOWS")
+_TOOL_LIMITS = ("BASH_DEFAULT_TIMEOUT_MS", "BASH_MAX_TIMEOUT_MS", "CLAUDE_CODE_MCP_TOOL_IDLE_TIMEOUT")
 
 
 def start(request: Request) -> Launch:
     launch = stream.Stream(request)
-    launch.env = {"CLAUDE_CODE_DISABLE_CRON": "1", "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1"}
+    launch.env = {f"CLAUDE_CODE_DISABLE_{feature}": "1" for feature in _DISABLED}
+    launch.env |= {name: str(request.tool_limit_ms) for name in _TOOL_LIMITS if name not in request.env}
     args = launch.args = [
         request.program,
         *request.args,
@@ -26,6 +30,8 @@ def start(request: Request) -> Launch:
     args += ["--disallowedTools", ",".join(_UNATTENDED), *access.arguments(request)]
     if request.model:
         args.append(f"--model={request.model}")
+    if request.effort:
+        args.append(f"--effort={request.effort}")
     if request.instructions:
         args += ["--append-system-prompt-file", text.scratch_file(request, "system.md", request.instructions)]
     if request.session:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Sequence
 
 from matins import clock
@@ -15,11 +16,12 @@ from matins.agents.contract import (
     Request,
     Tokens,
 )
-from matins.agents.text import as_count, as_number, as_record, as_records, as_text, text_of
+from matins.agents.text import as_count, as_name, as_number, as_record, as_records, as_text, text_of
 from matins.errors import quote, suggest
 
 _API_TOKENS = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 _RESULT_TOKENS = ("inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
+_TIMED_OUT = r"Exit code \d+\nCommand timed out after "
 _UNTRUSTED = (
     "This folder's Claude Code settings and CLAUDE.md were left out. To trust it, start claude there once."
 )
@@ -35,6 +37,10 @@ class Stream(Launch):
         self.calls: dict[str, str] = {}
         self.limits: Record = {}
         self.message_id = ""
+        self.stop_reason: object = None
+        """Why the last message ended, until the next one comes."""
+        self.cut_start = ""
+        """The start of an answer that met the output limit. Claude Code asks for the rest, and gives only that."""
         self.messages: dict[str, Tokens] = {}
         """The usage of each message since the last `result`, which gives the exact sum."""
         self.settled = Tokens()
@@ -52,7 +58,10 @@ class Stream(Launch):
     def feed(self, record: Record) -> Sequence[Record]:
         kind = record.get("type")
         if kind == "stream_event":
-            self._delta(as_record(record.get("event")))
+            event = as_record(record.get("event"))
+            self._delta(event)
+            if event.get("type") == "message_delta" and not record.get("parent_tool_use_id"):
+                self.stop_reason = as_record(event.get("delta")).get("stop_reason")
             return ()
         if kind == "control_request":
             self._permit(record.get("request_id"), as_record(record.get("request")))
@@ -104,6 +113,11 @@ class Stream(Launch):
             report.session_id = as_text(record.get("session_id")) or None
             report.model = as_text(record.get("model")) or None
             quota.take_start(report, record)
+            for server in as_records(record.get("mcp_servers")):
+                # Each connector of a claude.ai account needs a login until the user wants it.
+                name, state = as_text(server.get("name")), as_text(server.get("status"))
+                if state == "failed" or (state == "needs-auth" and not name.startswith("claude.ai ")):
+                    report.failed_servers[name] = state
             names = record.get("slash_commands")
             self.commands = [f"/{name}" for name in names] if isinstance(names, list) else []
             if self.left_out:
@@ -133,9 +147,23 @@ class Stream(Launch):
         for block in as_records(message.get("content")):
             if block.get("type") == "tool_use":
                 self.calls[as_text(block.get("id"))] = as_text(block.get("name"))
+                report.acted = True
         report.tools_open = len(self.calls)
         if not record.get("parent_tool_use_id"):
-            report.answer = text_of(message.get("content")) or report.answer
+            self._speak(message)
+
+    def _speak(self, message: Record) -> None:
+        report = self.report
+        report.model = as_name(message.get("model")) or report.model  # A fallback model may have answered.
+        if self.stop_reason == "max_tokens":
+            self.cut_start = report.answer or ""
+        elif self.stop_reason:
+            if self.stop_reason in ("end_turn", "stop_sequence"):
+                report.keep_answer()
+            self.cut_start, report.answer = "", None
+        self.stop_reason = message.get("stop_reason")
+        if words := text_of(message.get("content")):
+            report.answer = self.cut_start + words
 
     def _user(self, record: Record) -> Sequence[Record]:
         content = as_record(record.get("message")).get("content")
@@ -148,6 +176,8 @@ class Stream(Launch):
                 block["tool_name"] = tool  # For `view`, which has not seen the call.
                 if _was_refused(block, record):
                     self.report.deny(tool)
+                elif block.get("is_error") and re.match(_TIMED_OUT, text_of(block.get("content"))):
+                    self.report.ended_a_command = True
         self.report.tools_open = len(self.calls)
         return (record,)
 
@@ -166,7 +196,7 @@ class Stream(Launch):
         self.end_input()
         self._settle(as_record(record.get("model_usage_since_last_result")))
         for denial in as_records(record.get("permission_denials")):
-            report.deny(as_text(denial.get("tool_name")))
+            report.deny(as_text(denial.get("tool_name")), text.path_in(denial.get("tool_input")))
         if report.hopeless:
             return
         # The subtype of a failure can be "success".
@@ -178,7 +208,8 @@ class Stream(Launch):
         elif not report.answered and words.endswith("isn't available in this environment."):
             report.fault = Fault(words)
         else:
-            report.fault, report.answer = None, words or None
+            report.fault, report.answer = None, self.cut_start + words or None
+            report.acted |= text.is_command(self.request.prompt) and not report.tokens
 
     def _settle(self, by_model: Record) -> None:
         """The result's other totals run on across resumes."""

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING
 from matins.agents.fact_sheet import Facts
 
 FACTS = Facts(
-    keys=("OPENAI_API_KEY", "CODEX_API_KEY"),
-    addresses=("OPENAI_BASE_URL",),
+    package="@openai/codex",
+    oldest="0.160.0",
+    efforts=None,
     folder_variables=("CODEX_HOME",),
     can_fork=True,
     marks_open_sessions=True,
@@ -16,7 +17,7 @@ FACTS = Facts(
 )
 
 if TYPE_CHECKING:
-    from matins.agents.codex import access, command, login, registration, sessions, stream
+    from matins.agents.codex import access, command, login, quota, registration, sessions, stream
     from matins.agents.contract import Parts
 
-    _CHECKED: Parts = (access, command, login, registration, sessions, stream)
+    _CHECKED: Parts = (access, command, login, quota, registration, sessions, stream)

@@ -14,13 +14,15 @@ from matins.errors import Failure, quote
 def start(request: Request) -> Launch:
     launch = stream.Stream(request)
     logs = request.env.get("RUST_LOG") or "error"
-    launch.env["RUST_LOG"] = f"{logs},{stream.RETRY_LOG}=warn,{stream.SANDBOX_LOG}=warn"
+    launch.env["RUST_LOG"] = f"{logs},{stream.RETRY_LOG}=warn,{stream.SANDBOX_LOG}=warn,{stream.MCP_LOG}=warn"
     launch.outbox = [text.encode(text.compose(request, instructions=True)), None]
     args = launch.args = [request.program, "exec", *request.args, "--json", "--skip-git-repo-check"]
     # A resumed session keeps its folder unless told. A goal would set further turns going.
     args += ["--cd", request.cwd, "--disable", "goals", *access.arguments(request, launch)]
     if request.model:
         args.append(f"--model={request.model}")
+    if request.effort:
+        args += ["-c", f'model_reasoning_effort="{request.effort}"']
     if request.session:
         # Given a name that it does not know, Codex starts afresh.
         path = folders.find(request.session, launch.sessions)

@@ -24,6 +24,13 @@ _SANDBOX = re.compile(
     r"read-only file system|not permitted|permission denied|sandbox|seccomp|landlock", re.IGNORECASE
 )
 _SCRIPTS = ("exec", "wait")
+STREAMED = {
+    "AgentMessage": "agent_message",
+    "CommandExecution": "command_execution",
+    "FileChange": "file_change",
+    "McpToolCall": "mcp_tool_call",
+}
+"""Items that the stream has too, by their names here and there."""
 
 
 def tokens_of(usage: Record) -> Tokens:
@@ -36,15 +43,17 @@ class Rollout:
     def __init__(self, path: str, offset: int, report: Report) -> None:
         self.path, self.tail, self.report = path, Tail(path, offset), report
         self.calls: dict[str, Record] = {}
+        self.items = 0
+        self.said = ""
         self.error: Record = {}
         self.resets_at: int | None = None
         self.turns: set[str] = set()
         self.responses: set[str] = set()
         self.subagents: dict[str, Tail | None] = {}
 
-    def read(self) -> list[Record]:
-        """Take the new lines into the report, and return a record for each refused call."""
-        refusals = [refused for line in self.tail.records() if (refused := self._take(line))]
+    def read(self) -> list[tuple[int, Record]]:
+        """Take the new lines into the report. Returns each refusal, after the count of items that precede it."""
+        refusals = [(self.items, refused) for line in self.tail.records() if (refused := self._take(line))]
         done: set[str] = set()
         while threads := self.subagents.keys() - done:
             done |= threads
@@ -101,6 +110,7 @@ class Rollout:
             self.error = as_record(payload.get("error"))
         elif kind in ("function_call", "custom_tool_call"):
             self.calls[as_text(payload.get("call_id"))] = payload
+            report.acted = True
         elif kind == "item_completed":
             return self._item(as_record(payload.get("item")))
         elif kind in ("function_call_output", "custom_tool_call_output"):
@@ -110,6 +120,11 @@ class Rollout:
 
     def _item(self, item: Record) -> Record | None:
         self._note_subagents(item)
+        self.items += as_text(item.get("type")) in STREAMED
+        if item.get("type") == "AgentMessage":
+            self.said = text_of(item.get("content"))
+        elif item.get("type") == "HookPrompt" and self.said:
+            self.report.earlier_answers.append(self.said)
         call = self.calls.get(as_text(item.get("id")), {})
         call["streamed"] = True
         if not (refusal := self._refusal(item)):
@@ -132,11 +147,8 @@ class Rollout:
             return None
         if call.get("name") in _SCRIPTS:
             error = output.rpartition("Script error:\n")[2] if output.startswith("Script failed") else ""
-            return (
-                self._refused("apply_patch" if "patch" in error[:20] else "shell", error)
-                if _REJECTED.match(error)
-                else None
-            )
+            tool = "apply_patch" if "patch" in error[:20] else "shell"
+            return self._refused(tool, error, as_text(call.get("input"))) if _REJECTED.match(error) else None
         is_shell, streamed = call.get("name") == "exec_command", call.get("streamed")
         head, _, printed = output.partition("\nOutput:\n")
         # Codex leaves a command out of the stream when it takes its failure for the sandbox's doing.

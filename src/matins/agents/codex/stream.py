@@ -20,6 +20,8 @@ from matins.agents.text import as_record, as_records, as_text, text_of
 RETRY_LOG = "codex_core::responses_retry"
 # Only this log tells that the sandbox stopped a script's command, a subagent's, or one that ran for a while.
 SANDBOX_LOG = "codex_sandboxing::violation"
+# Only this log tells of an MCP server that did not start.
+MCP_LOG = "codex_mcp::rmcp_client"
 _TOOLS = ("command_execution", "file_change", "mcp_tool_call", "web_search", "collab_tool_call")
 
 
@@ -30,6 +32,10 @@ class Stream(Launch):
         self.sessions = os.path.join(folders.folder(request.env), "sessions")
         self.rollout: rollout.Rollout | None = None
         self.calls: set[str] = set()
+        self.commands: set[str] = set()
+        """Those under way. One that is slow is left running while the model goes on."""
+        self.items_shown = 0
+        self.refusals: list[tuple[int, Record]] = []
         self.totals: Record = {}
         self.waits_for_network = 0
         self.sandbox_stopped = False
@@ -42,23 +48,26 @@ class Stream(Launch):
         if kind == "turn.started":
             report.closed = False
             return (record,)
+        refusals = self._refusals_so_far()
         if kind in ("item.started", "item.completed"):
             self._item(as_record(record.get("item")), kind == "item.completed")
         elif kind == "error" and not report.hopeless:
             self._error(as_text(record.get("message")))
         elif kind == "turn.completed":
             report.closed, report.fault, report.hopeless = True, None, False
+            report.ended_a_command = bool(self.commands)
             self.totals = as_record(record.get("usage"))
         elif kind == "turn.failed":
             report.closed = True
             if not report.hopeless:
                 report.fault = _fault(as_text(as_record(record.get("error")).get("message")))
-        return (*self._catch_up(), record)
+        return (*refusals, record)
 
     def _item(self, item: Record, completed: bool) -> None:
         report, kind = self.report, item.get("type")
         if kind == "error":  # A warning, such as of an unknown model.
             return
+        self.items_shown += completed and kind in rollout.STREAMED.values()
         report.answered, report.fault, self.waits_for_network = True, None, 0
         if kind == "agent_message":
             report.answer = as_text(item.get("text")) or None
@@ -66,6 +75,9 @@ class Stream(Launch):
             self.calls.clear()
         elif kind in _TOOLS:
             (self.calls.discard if completed else self.calls.add)(as_text(item.get("id")))
+            report.acted = True
+            if kind == "command_execution":
+                (self.commands.discard if completed else self.commands.add)(as_text(item.get("id")))
         report.tools_open = len(self.calls)
 
     def _error(self, message: str) -> None:
@@ -77,6 +89,8 @@ class Stream(Launch):
     def feed_error(self, line: str) -> None:
         if f" {SANDBOX_LOG}: recorded sandbox violation" in line:
             self.sandbox_stopped = True
+        if server := re.search(rf' WARN {MCP_LOG}: MCP server startup failed server_name="([^"]+)"', line):
+            self.report.failed_servers[server[1]] = "failed"
         retry = re.search(
             rf" WARN {RETRY_LOG}: .* delay=(\d{{1,9}})[.\d]*s .*http_status_code=(\d{{3}})", line
         )
@@ -86,17 +100,25 @@ class Stream(Launch):
             words = f"the API answered {retry[2]} and asked for a wait of {seconds} seconds"
             self.report.fault, self.report.hopeless = Fault(words, int(retry[2]), resets_at=resets_at), True
 
-    def _catch_up(self) -> list[Record]:
+    def _refusals_so_far(self) -> list[Record]:
+        """The file may be ahead of the stream, and a refusal must not come between a call and its result."""
+        self._catch_up()
+        due = [record for after, record in self.refusals if after <= self.items_shown and not self.calls]
+        del self.refusals[: len(due)]
+        return due
+
+    def _catch_up(self) -> None:
         session = self.report.session_id
         if not self.rollout and session and (path := folders.find(session, self.sessions)):
             self.rollout = rollout.Rollout(path, 0, self.report)
-        return self.rollout.read() if self.rollout else []
+        self.refusals += self.rollout.read() if self.rollout else []
 
     def finish(self, exit_code: int | None) -> Sequence[Record]:
-        report, refused = self.report, self._catch_up()
+        self._catch_up()
+        report, refused = self.report, [record for _, record in self.refusals]
         if self.sandbox_stopped and "shell" not in report.denied:
             report.deny("shell")
-            refused.append({"type": "refused", "tool": "shell", "text": "The sandbox stopped a command."})
+            refused.append({"type": "error", "message": "The sandbox stopped one of the commands."})
         # The stream's totals run on across resumes, so they stand in only for a new session with no file.
         if report.tokens is None and self.totals and self.is_new:
             report.tokens = rollout.tokens_of(self.totals)

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING
 from matins.agents.fact_sheet import Facts
 
 FACTS = Facts(
-    keys=("COPILOT_GITHUB_TOKEN", "GH_TOKEN", "GITHUB_TOKEN", "COPILOT_PROVIDER_API_KEY"),
-    addresses=("COPILOT_PROVIDER_BASE_URL", "COPILOT_PROVIDER_TYPE", "COPILOT_OFFLINE"),
+    package="@github/copilot",
+    oldest="1.0.80",
+    efforts=("none", "minimal", "low", "medium", "high", "xhigh", "max"),
     folder_variables=("COPILOT_HOME",),
     marks_open_sessions=True,
     mcp_client="copilot-cli",
@@ -14,6 +15,6 @@ FACTS = Facts(
 
 if TYPE_CHECKING:
     from matins.agents.contract import Parts
-    from matins.agents.copilot import access, command, login, registration, sessions, stream
+    from matins.agents.copilot import access, command, login, quota, registration, sessions, stream
 
-    _CHECKED: Parts = (access, command, login, registration, sessions, stream)
+    _CHECKED: Parts = (access, command, login, quota, registration, sessions, stream)

@@ -29,6 +29,8 @@ def start(request: Request) -> Launch:
     launch.args += ["-C", request.cwd, f"--{'resume' if request.session else 'session-id'}={session}"]
     if request.model:
         launch.args.append(f"--model={request.model}")
+    if request.effort:
+        launch.args.append(f"--reasoning-effort={request.effort}")
     access.apply(request, launch)
     return launch
 

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Sequence
 
-from matins.agents import text
+from matins.agents import errors, text
 from matins.agents.contract import (
     Event,
     Fault,
@@ -15,7 +15,7 @@ from matins.agents.contract import (
 )
 from matins.agents.copilot import access, quota
 from matins.agents.tail import Tail
-from matins.agents.text import as_count, as_record, as_text
+from matins.agents.text import as_count, as_record, as_records, as_text
 
 # Parts of what a later record says whole, and signals with no content.
 _PASSING = (
@@ -24,10 +24,11 @@ _PASSING = (
     "assistant.reasoning_delta",
     "assistant.tool_call_delta",
     "session.background_tasks_changed",
-    "tool.execution_partial_result",
     "tool.shell_output",
     "user.message",
 )
+_CUT = {"length": errors.CUT_OFF, "content_filter": errors.FILTERED}
+_ASIDE = ("sub-agent", "mcp-sampling")
 _PASSING_LINES = tuple(b'{"type":"%s"' % kind.encode() for kind in _PASSING)
 
 
@@ -35,8 +36,14 @@ class Stream(Launch):
     def __init__(self, request: Request, events: Tail) -> None:
         super().__init__()
         self.events = events
-        self.calls: dict[str, str] = {}
+        self.calls: dict[str, Record] = {}
         self.failed_call: Record = {}
+        self.has_concluded = False
+        self.deltas: list[str] = []
+        self.cut_start = ""
+        """Text that met the output limit. Copilot asks for the rest, and only that comes as a message."""
+        self.cut: Fault | None = None
+        """How the last reply was cut off, if it was."""
         self.report.provider = None if request.env.get("COPILOT_PROVIDER_BASE_URL") else "github-copilot"
 
     def skip(self, line: bytes) -> bool:
@@ -50,19 +57,40 @@ class Stream(Launch):
         if kind == "assistant.message_delta":
             if is_main:
                 report.extend_draft(as_text(data.get("deltaContent")))
+                self.deltas.append(as_text(data.get("deltaContent")))
+            return ()
+        if kind == "tool.execution_partial_result":
+            report.printing = as_text(data.get("partialOutput"))
             return ()
         if kind == "assistant.message" and is_main:
             report.answered, report.draft, report.fault = True, "", None
-            report.answer = as_text(data.get("content")) or None
+            report.answer = self.cut_start + as_text(data.get("content")) or None
+            record = record | {"data": data | {"content": report.answer}} if self.cut_start else record
+            self.cut_start, self.deltas = "", []
+            report.model = as_text(data.get("model")) or report.model
+            self.has_concluded = not data.get("toolRequests")
+        elif kind == "session.mcp_servers_loaded":
+            for server in as_records(data.get("servers")):
+                self._note_server(as_text(server.get("name")), server)
+        elif kind == "session.mcp_server_status_changed":
+            self._note_server(as_text(data.get("serverName")), data)
+        elif kind == "model.call_final_result" and is_main and data.get("result") == "success":
+            self.cut_start += "".join(self.deltas)
         elif kind == "model.call_start" and is_main:
+            self.deltas = []
+            if self.has_concluded:
+                report.keep_answer()
             report.model, report.draft = as_text(data.get("model")) or report.model, ""
         elif kind == "tool.execution_start":
-            self.calls[as_text(data.get("toolCallId"))] = as_text(data.get("toolName"))
+            self.calls[as_text(data.get("toolCallId"))] = data
+            report.acted = True
         elif kind == "tool.execution_complete":
-            tool = self.calls.pop(as_text(data.get("toolCallId")), "")
+            report.printing = ""
+            call = self.calls.pop(as_text(data.get("toolCallId")), {})
+            tool = as_text(call.get("toolName"))
             record = record | {"data": data | {"toolName": tool}}
             if _was_refused(record["data"]):
-                report.deny(tool)
+                report.deny(tool, text.path_in(call.get("arguments")))
         elif kind == "model.call_failure" and is_main:
             self.failed_call = data
         elif kind == "session.error" and is_main:
@@ -77,11 +105,19 @@ class Stream(Launch):
         self._count()
         return (record,)
 
+    def _note_server(self, name: str, server: Record) -> None:
+        if server.get("status") in ("failed", "needs-auth"):
+            self.report.failed_servers[name] = server["status"]
+        elif server.get("status") == "connected":
+            self.report.failed_servers.pop(name, None)
+
     def _count(self) -> None:
         # --usage-output-file has the whole session's totals, and is not written when the run is killed.
         for record in self.events.records(b'"session.usage_record"'):
             if record.get("type") == "session.usage_record":
                 usage = as_record(as_record(record.get("data")).get("usage"))
+                if not (record.get("agentId") or usage.get("initiator") in _ASIDE):
+                    self.cut = _CUT.get(as_text(usage.get("finishReason")))
                 names = ("input", "output", "cacheRead", "cacheWrite")
                 sent, output, read, written = (as_count(usage.get(f"{name}Tokens")) for name in names)
                 tokens = Tokens(max(0, sent - read - written), output, read, written)
@@ -94,6 +130,8 @@ class Stream(Launch):
 
     def finish(self, exit_code: int | None) -> Sequence[Record]:
         self._count()
+        if self.report.closed:
+            self.report.fault = self.report.fault or self.cut
         if not os.path.isfile(self.events.path):
             self.report.session_id = None
         return [{"type": "unfinished", "data": {"content": self.report.draft}}] if self.report.draft else ()

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 from matins.agents.fact_sheet import Facts
 
 FACTS = Facts(
-    keys=("GEMINI_API_KEY", "GOOGLE_API_KEY"),
-    addresses=("GOOGLE_GEMINI_BASE_URL",),
+    package="@google/gemini-cli",
+    oldest="0.50.0",
     folder_variables=("GEMINI_CLI_HOME", "GEMINI_CLI_TRUSTED_FOLDERS_PATH"),
     can_fork=True,
     mcp_client="gemini-cli-mcp-client",
@@ -15,6 +15,6 @@ FACTS = Facts(
 
 if TYPE_CHECKING:
     from matins.agents.contract import Parts
-    from matins.agents.gemini import access, command, login, registration, sessions, stream
+    from matins.agents.gemini import access, command, login, quota, registration, sessions, stream
 
-    _CHECKED: Parts = (access, command, login, registration, sessions, stream)
+    _CHECKED: Parts = (access, command, login, quota, registration, sessions, stream)

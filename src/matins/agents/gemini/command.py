@@ -20,7 +20,17 @@ def start(request: Request) -> Launch:
         launch.args.append(f"--model={request.model}")
     # A lapsed login would otherwise open a browser, and take the prompt as the answer to its question.
     launch.env["NO_BROWSER"] = "true"
+    launch.env["NODE_OPTIONS"] = f"{request.env.get('NODE_OPTIONS', '')} --import={_preload()}".lstrip()
+    launch.env["GEMINI_DEBUG_LOG_FILE"] = launch.debug_log
     return launch
+
+
+def _preload() -> str:
+    """run.js as an address that holds it, since a wrapper's container would not have the file."""
+    import binascii
+
+    with open(os.path.join(os.path.dirname(__file__), "run.js"), "rb") as file:
+        return "data:text/javascript;base64," + binascii.b2a_base64(file.read(), newline=False).decode()
 
 
 def _session_args(request: Request, launch: stream.Stream) -> list[str]:

@@ -3,8 +3,9 @@
 import os
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 
-from matins.agents import text
+from matins.agents import errors, text
 from matins.agents.contract import (
     Event,
     Fault,
@@ -15,13 +16,16 @@ from matins.agents.contract import (
 )
 from matins.agents.gemini import access, folders, quota
 from matins.agents.tail import Tail
-from matins.agents.text import as_count, as_record, as_text
+from matins.agents.text import as_count, as_record, as_records, as_text
 from matins.errors import quote
 
 _NOT_LOGGED_IN, _NOT_TRUSTED = 41, 55
 # Gemini tries ten times, over four minutes. That is worth the wait only when there is work to lose.
 _FIRST_ATTEMPTS = 4
 _HELD_CHARACTERS = 1 << 20
+_NOT_SENT = Fault("Gemini asked the model nothing, as it does when its context window would overflow")
+_SERVER_FAILED = r"\[MCP error\] Error (?:during discovery for|connecting to) MCP server '([^']+)': (.*)"
+_TIMED_OUT = "Command was automatically cancelled because it exceeded the timeout"
 
 
 class Stream(Launch):
@@ -34,17 +38,37 @@ class Stream(Launch):
         self.chat: Tail | None = None
         self.began = ""
         self.replies: dict[str, Tokens] = {}
-        self.calls: dict[str, str] = {}
+        self.calls: dict[str, Record] = {}
         self.held: list[str] = []
         self.held_size = 0
         self.status: int | None = None
         self.last_error = ""
+        self.awaits_reply = True
+        self.cut: dict[int, Fault] = {}
+        """The replies that were cut off, by their total of tokens. Some are not of the conversation."""
+        self.last_total = 0
+        self.outputs: dict[str, str] = {}
+        """What the session's file has as the results of the latest calls."""
+        self.blank_results: list[Record] = []
+        self.debug_log = os.path.join(request.sessions, "debug.log")
+        """Only this names an MCP server that failed. A sandbox lets Gemini write in that folder."""
         self.report.provider = "google"
 
     def feed(self, record: Record) -> Sequence[Record]:
-        report, kind = self.report, record.get("type")
+        kind = record.get("type")
         if kind == "message" and record.get("role") == "user":
             return ()
+        if kind == "finish":  # From run.js.
+            self.awaits_reply = False
+            if record.get("reason") != "STOP":
+                fault = errors.CUT_OFF if record.get("reason") == "MAX_TOKENS" else errors.FILTERED
+                self.cut[as_count(record.get("total"))] = fault
+            return ()
+        results = self._filled_results() if kind != "tool_result" else []
+        return (*results, *self._take(record))
+
+    def _take(self, record: Record) -> Sequence[Record]:
+        report, kind = self.report, record.get("type")
         if kind == "message":
             delta = as_text(record.get("content"))
             self._answered()
@@ -61,14 +85,23 @@ class Stream(Launch):
             self.began = as_text(record.get("timestamp"))
         elif kind == "tool_use":
             self._answered()
-            self.calls[as_text(record.get("tool_id"))] = as_text(record.get("tool_name"))
+            self.calls[as_text(record.get("tool_id"))] = record
+            report.acted = True
         elif kind == "tool_result":
-            report.answer = None
-            record = record | {"tool_name": self.calls.pop(as_text(record.get("tool_id")), "")}
+            report.answer, self.awaits_reply = None, True
+            report.ended_a_command |= as_text(record.get("output")).startswith(_TIMED_OUT)
+            call = self.calls.pop(as_text(record.get("tool_id")), {})
+            record = record | {"tool_name": as_text(call.get("tool_name"))}
             if _was_refused(record):
-                report.deny(record["tool_name"])
+                report.deny(record["tool_name"], text.path_in(call.get("parameters")))
             self._count_so_far()
+            if self.blank_results or not (record.get("output") or record.get("error")):
+                self.blank_results.append(record)
+                report.tools_open = len(self.calls)
+                return said
         elif kind == "error":
+            if as_text(record.get("message")).startswith("Agent execution blocked"):
+                report.keep_answer()
             # Even a warning, since a loop or a hook's veto ends the work and the result still says success.
             report.fault = Fault(as_text(record.get("message")) or "Gemini failed")
         else:
@@ -76,8 +109,19 @@ class Stream(Launch):
         report.tools_open = len(self.calls)
         return (*said, record)
 
+    def _filled_results(self) -> list[Record]:
+        """The stream has no result for a tool that shows nothing, such as read_file. The session gets it later."""
+        results, self.blank_results = self.blank_results, []
+        if results and not self.report.closed:
+            self._count_so_far()
+        outputs, self.outputs = self.outputs, {}
+        return [
+            each | {"output": each.get("output") or outputs.get(as_text(each.get("tool_id")), "")}
+            for each in results
+        ]
+
     def _answered(self) -> None:
-        self.report.answered = True
+        self.report.answered, self.awaits_reply = True, False
         if not self.report.hopeless:
             self.report.fault = None
 
@@ -90,10 +134,13 @@ class Stream(Launch):
 
     def _close(self, result: Record) -> None:
         report, stats = self.report, as_record(result.get("stats"))
+        self._count_so_far()
         report.closed = True
         if result.get("status") != "success":
             words = as_text(as_record(result.get("error")).get("message"))
             report.fault = Fault(words, self.status) if words else report.fault or Fault("Gemini failed")
+        elif not report.fault:
+            report.fault = _NOT_SENT if self.awaits_reply else self.cut.get(self.last_total)
         tokens = _tokens(stats.get("input_tokens"), stats.get("cached"), stats.get("total_tokens"))
         report.tokens = tokens if any(tokens) else None
         # Under "auto" a small model picks the one that does the work.
@@ -111,7 +158,10 @@ class Stream(Launch):
             if usage and as_text(message.get("timestamp")) >= self.began:
                 # A reply is written again each time that one of its calls changes.
                 tokens = _tokens(usage.get("input"), usage.get("cached"), usage.get("total"))
+                if as_text(message.get("id")) not in self.replies:
+                    self.last_total = as_count(usage.get("total"))
                 self.replies[as_text(message.get("id"))] = tokens
+                self.outputs |= _outputs(message)
                 report.tokens = Tokens(*map(sum, zip(*self.replies.values(), strict=True)))
                 report.model = as_text(message.get("model")) or report.model
 
@@ -138,7 +188,8 @@ class Stream(Launch):
     def finish(self, exit_code: int | None) -> Sequence[Record]:
         import shutil
 
-        report, said = self.report, self._said()
+        report, said = self.report, [*self._filled_results(), *self._said()]
+        self._read_debug_log()
         if not report.closed:
             self._count_so_far()
         if exit_code == _NOT_LOGGED_IN:
@@ -160,6 +211,22 @@ class Stream(Launch):
             kept = os.path.join(self.request.sessions, os.path.basename(path))
             report.session_file = shutil.move(path, kept)
         return said
+
+    def _read_debug_log(self) -> None:
+        for line in Tail(self.debug_log).lines(b"] [MCP error] "):
+            if found := re.search(_SERVER_FAILED, line.decode(errors="replace")):
+                self.report.failed_servers[found[1]] = found[2].strip()
+        with suppress(OSError):
+            os.remove(self.debug_log)
+
+
+def _outputs(message: Record) -> dict[str, str]:
+    return {
+        as_text(call.get("id")): as_text(as_record(response.get("response")).get("output"))
+        for call in as_records(message.get("toolCalls"))
+        for part in as_records(call.get("result"))
+        if (response := as_record(part.get("functionResponse")))
+    }
 
 
 def _tokens(sent: object, cached: object, total: object) -> Tokens:

@@ -2,12 +2,12 @@
 
 from typing import TYPE_CHECKING
 
-from matins.agents import providers
 from matins.agents.fact_sheet import Facts
 
 FACTS = Facts(
-    keys=(*providers.KEYS, "GOOGLE_GENERATIVE_AI_API_KEY"),
-    addresses=("ANTHROPIC_BASE_URL", "OPENAI_BASE_URL"),
+    package="opencode-ai",
+    oldest="1.18.0",
+    efforts=None,
     folder_variables=("OPENCODE_CONFIG", "OPENCODE_CONFIG_DIR"),
     many_providers=True,
     reports_cost=True,
@@ -17,6 +17,6 @@ FACTS = Facts(
 
 if TYPE_CHECKING:
     from matins.agents.contract import Parts
-    from matins.agents.opencode import access, command, login, registration, sessions, stream
+    from matins.agents.opencode import access, command, login, quota, registration, sessions, stream
 
-    _CHECKED: Parts = (access, command, login, registration, sessions, stream)
+    _CHECKED: Parts = (access, command, login, quota, registration, sessions, stream)

@@ -14,6 +14,8 @@ from matins.agents.opencode import access, folders, stream
 from matins.agents.text import as_record
 from matins.errors import Failure
 
+_TOOL_LIMIT = "OPENCODE_EXPERIMENTAL_BASH_DEFAULT_TIMEOUT_MS"
+
 
 def start(request: Request) -> Launch:
     launch, tools = stream.Stream(), access.TOOLS.get(request.access)
@@ -24,6 +26,8 @@ def start(request: Request) -> Launch:
     launch.args += [f"--dir={request.cwd}", f"--title={folders.TITLE}"]
     if request.model:
         launch.args.append(f"--model={request.model}")
+    if request.effort:
+        launch.args.append(f"--variant={request.effort}")
     if request.session:
         launch.args += [f"--session={request.session}", *["--fork"] * request.fork]
     if request.access != "inherit":
@@ -76,11 +80,17 @@ def _environment(request: Request, instructions: list[str]) -> dict[str, str]:
         elif name == "permission" and theirs:
             value = {"*": theirs} | value
         settings[name] = value
-    limits = {"tools": tools and [*tools, *["bash"] * bool(allowed)], "allow": list(allowed)}
+    limits = {
+        "tools": tools and [*tools, *["bash"] * bool(allowed)],
+        "allow": list(allowed),
+        "effort": request.effort,
+    }
     env = {
         "OPENCODE_CONFIG_CONTENT": json.dumps(settings),
         "MATINS_OPENCODE_RUN": text.scratch_file(request, "opencode.json", json.dumps(limits)),
     }
+    if _TOOL_LIMIT not in request.env:
+        env[_TOOL_LIMIT] = str(request.tool_limit_ms)
     if tools:
         env["OPENCODE_PURE"] = "0"
     # With any plugin, OpenCode waits for a library that ours does not need: 70 s if npm cannot be reached.

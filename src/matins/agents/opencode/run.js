@@ -17,8 +17,8 @@ function allowed(line, patterns) {
   return PLAIN.test(text) && commands.every((command) => globs.some((glob) => glob.test(command)));
 }
 
-export const Matins = async () => {
-  const { tools, allow } = JSON.parse(readFileSync(process.env.MATINS_OPENCODE_RUN, "utf8"));
+export const Matins = async ({ client }) => {
+  const { tools, allow, effort } = JSON.parse(readFileSync(process.env.MATINS_OPENCODE_RUN, "utf8"));
   const subagents = new Set();
   const slow = new Map();
   let writing, begun, state = "busy";
@@ -32,6 +32,7 @@ export const Matins = async () => {
     } else if (part.type === "tool" && part.state.status === "running") {
       const announce = () => send("tool_start", { part: { ...part, state: { input: part.state.input } } });
       if (!slow.has(part.id)) slow.set(part.id, setTimeout(announce, SLOW_MS));
+      if (part.state.metadata?.output) send("printing", { text: part.state.metadata.output.replace(/^\.\.\./, "…") });
     } else if (part.type === "tool") {
       clearTimeout(slow.get(part.id));
       slow.delete(part.id);
@@ -47,9 +48,13 @@ export const Matins = async () => {
       if (tools && !(tools.includes(tool) && (tool !== "bash" || allowed(args.command, allow))))
         throw new Error("This call is not allowed in this run.");
     },
-    async "chat.params"({ sessionID, model: { id, providerID } }) {
-      if (!begun) send("model", { model: id, provider: providerID, sessionID });
+    async "chat.params"({ sessionID, model: { id, providerID, variants } }) {
+      if (begun) return;
       begun = true;
+      send("model", { model: id, provider: providerID, sessionID });
+      if (effort && !variants?.[effort]) send("no_variant", { name: effort });
+      for (const [name, { status }] of Object.entries((await client.mcp.status()).data ?? {}))
+        if (status === "failed" || status.startsWith("needs")) send("server_failed", { name, status });
     },
     async event({ event: { type, properties } }) {
       // Before the first request, a fork announces each part that it copies.

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 
-from matins.agents import text
+from matins.agents import errors, text
 from matins.agents.contract import (
     Event,
     Fault,
@@ -17,6 +17,12 @@ from matins.errors import quote
 
 _REFUSALS = ("The user rejected permission", "The user has specified a rule", "This call is not allowed")
 _LONG_WAIT_MS = 60_000
+_CUT = {
+    "length": errors.CUT_OFF,
+    "content-filter": errors.FILTERED,
+    "error": Fault("the answer was cut off by an error"),
+}
+_TIMED_OUT = "<shell_metadata>\nshell tool terminated command after exceeding timeout"
 
 
 class Stream(Launch):
@@ -39,6 +45,9 @@ class Stream(Launch):
         if kind == "delta":
             report.extend_draft(as_text(record.get("text")))
             return ()
+        if kind == "printing":
+            report.printing = as_text(record.get("text"))
+            return ()
         if part.get("synthetic"):  # OpenCode's own words to the model.
             return ()
         records, self.first = self.first, []
@@ -46,6 +55,12 @@ class Stream(Launch):
         if kind == "model":
             report.model = as_text(record.get("model")) or None
             report.provider = as_text(record.get("provider")) or None
+        elif kind == "server_failed":
+            report.failed_servers[as_text(record.get("name"))] = as_text(record.get("status"))
+        elif kind == "no_variant":
+            report.notes.append(
+                f"the model has no variant {quote(as_text(record.get('name')))}, so --effort did nothing"
+            )
         elif kind == "step_start":
             report.answered, report.fault, self.said, self.may_end = True, None, [], False
         elif kind == "text":
@@ -54,11 +69,13 @@ class Stream(Launch):
         elif kind == "tool_start":
             self.calls.add(as_text(part.get("id")))
         elif kind == "tool_use":
+            report.acted, report.printing = True, ""
+            report.ended_a_command |= _TIMED_OUT in as_text(as_record(part.get("state")).get("output"))[-400:]
             if as_text(part.get("id")) in self.calls:
                 self.calls.remove(as_text(part.get("id")))
                 record = record | {"announced": True}
             if _was_refused(part):
-                report.deny(_tool(part))
+                report.deny(_tool(part), text.path_in(as_record(part.get("state")).get("input")))
         elif kind in ("step_finish", "subagent_step"):
             self._count(part)
             if kind == "step_finish":
@@ -80,8 +97,7 @@ class Stream(Launch):
         report = self.report
         self.may_end = reason not in ("tool-calls", "unknown")
         report.answer = "\n".join(self.said) or None
-        if reason in ("length", "content-filter", "error"):
-            report.fault = report.fault or Fault(f"the model's answer was cut off ({reason})")
+        report.fault = report.fault or _CUT.get(as_text(reason))
 
     def _count(self, step: Record) -> None:
         report, usage = self.report, as_record(step.get("tokens"))

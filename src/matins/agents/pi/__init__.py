@@ -2,18 +2,12 @@
 
 from typing import TYPE_CHECKING
 
-from matins.agents import providers
 from matins.agents.fact_sheet import Facts
 
 FACTS = Facts(
-    keys=(
-        *providers.KEYS,
-        "ANTHROPIC_AUTH_TOKEN",
-        "ANTHROPIC_OAUTH_TOKEN",
-        "COPILOT_GITHUB_TOKEN",
-        "HF_TOKEN",
-    ),
-    addresses=("AZURE_OPENAI_BASE_URL", "AZURE_OPENAI_RESOURCE_NAME"),
+    package="@earendil-works/pi-coding-agent",
+    oldest="1.1.0",
+    efforts=("off", "minimal", "low", "medium", "high", "xhigh", "max"),
     folder_variables=("PI_CODING_AGENT_DIR", "PI_CODING_AGENT_SESSION_DIR"),
     many_providers=True,
     reports_cost=True,
@@ -25,6 +19,6 @@ FACTS = Facts(
 
 if TYPE_CHECKING:
     from matins.agents.contract import Parts
-    from matins.agents.pi import access, command, login, registration, sessions, stream
+    from matins.agents.pi import access, command, login, quota, registration, sessions, stream
 
-    _CHECKED: Parts = (access, command, login, registration, sessions, stream)
+    _CHECKED: Parts = (access, command, login, quota, registration, sessions, stream)

@@ -26,6 +26,8 @@ def start(request: Request) -> Launch:
     launch.args += ["--extension", _EXTENSION, *_session_args(request, launch)]
     if request.model:
         launch.args += ["--model", request.model]
+    if request.effort:
+        launch.args += ["--thinking", request.effort]
     launch.args += access.arguments(request)
     return launch
 

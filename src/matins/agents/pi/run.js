@@ -16,6 +16,12 @@ export default function (pi) {
     message: starts++ === 0 && data ? { customType: "matins-data", content: data, display: true } : undefined,
   }));
 
+  // In JSON mode a notice goes nowhere, and only a notice says that an MCP server did not start.
+  pi.on("session_start", (_, ctx) => {
+    if (ctx.hasUI) return;
+    ctx.ui.notify = (message) => message.startsWith("MCP servers") && pi.appendEntry("matins-notice", message);
+  });
+
   pi.on("tool_call", ({ toolName, input }, ctx) => {
     const reason = tools && refusal(toolName, input, ctx.cwd, tools, allow);
     return reason ? { block: true, reason } : undefined;

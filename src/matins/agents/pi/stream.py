@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Sequence
 
-from matins.agents import text
+from matins.agents import errors, text
 from matins.agents.contract import (
     Event,
     Fault,
@@ -22,6 +22,8 @@ _DIALOGS = ("select", "confirm", "input", "editor")
 # These say again what `message_end` says.
 _REPEATS = ("message_update", "message_start", "turn_start", "turn_end", "agent_end")
 _REPEAT_LINES = tuple(b'{"type":"%s"' % kind.encode() for kind in _REPEATS)
+_TIMED_OUT = r"Command timed out after [\d.]+ seconds\Z"
+_MCP_NOTICE = "MCP servers need attention:"
 _TEXT_DELTA = b'"assistantMessageEvent":{"type":"text_delta"'
 
 
@@ -33,6 +35,7 @@ class _Stream(Launch):
         self.request = request
         self.response: Record = {}
         self.priced = True
+        self.has_concluded = False
 
     def skip(self, line: bytes) -> bool:
         return line.startswith(_REPEAT_LINES) and _TEXT_DELTA not in line
@@ -56,24 +59,35 @@ class _Stream(Launch):
                 return ()
         elif kind == "tool_execution_start":
             report.tools_open += 1
+            report.acted = True
         elif kind == "tool_execution_end":
             report.tools_open = max(0, report.tools_open - 1)
             report.printing = ""
             if _was_refused(record):
                 report.deny(as_text(record.get("toolName")))
+            elif record.get("isError") and re.search(_TIMED_OUT, _output(record)[-100:]):
+                report.ended_a_command = True
         elif kind == "compaction_end":
             self._count(as_record(as_record(record.get("result")).get("usage")))
         elif kind == "entry_appended":
             entry = as_record(record.get("entry"))
             if entry.get("customType") == "matins-response":
                 self.response = as_record(entry.get("data"))
+            elif entry.get("customType") == "matins-notice":
+                self._read_notice(as_text(entry.get("data")))
+        elif kind == "extension_ui_request":
+            self._read_notice(as_text(record.get("message")))
         return (record,)
+
+    def _read_notice(self, notice: str) -> None:
+        if notice.startswith(_MCP_NOTICE):
+            self.report.failed_servers |= dict(re.findall(r"(?m)^  ([\w-]+): ((?:failed|needs).*)", notice))
 
     def _reply(self, message: Record) -> None:
         report, stop = self.report, message.get("stopReason")
         response, self.response = self.response, {}
         report.draft = ""
-        report.model = as_text(message.get("model")) or report.model
+        report.model = as_text(message.get("responseModel") or message.get("model")) or report.model
         report.provider = as_text(message.get("provider")) or report.provider
         if stop in ("error", "aborted"):
             words = as_text(message.get("errorMessage")) or f"Pi's request ended as {stop}"
@@ -81,10 +95,10 @@ class _Stream(Launch):
             report.fault = Fault(words, status or None, resets_at=resets_at or None)
             return
         report.answered = True
-        report.answer = text_of(message.get("content")) or None
-        report.fault = (
-            Fault("the answer was cut off at the model's output length") if stop == "length" else None
-        )
+        if self.has_concluded:
+            report.keep_answer()
+        report.answer, self.has_concluded = text_of(message.get("content")) or None, stop == "stop"
+        report.fault = errors.CUT_OFF if stop == "length" else None
 
     def _count(self, usage: Record) -> None:
         report, cost = self.report, as_record(usage.get("cost"))
@@ -153,9 +167,11 @@ class Command(_Stream):
             self.question = as_text(record.get("title"))
             self._send(type="extension_ui_response", id=record.get("id"), cancelled=True)
         elif kind == "extension_ui_request" and method == "notify":
-            self.notices = [*self.notices[-20:], as_text(record.get("message"))]
+            notice = as_text(record.get("message"))
+            if not notice.startswith(_MCP_NOTICE):
+                self.notices = [*self.notices[-20:], notice]
             if record.get("notifyType") == "error" and not self.report.answered:
-                self.report.fault = Fault(self.notices[-1])
+                self.report.fault = Fault(notice)
         elif kind == "extension_error" and record.get("event") in ("command", "send_user_message"):
             self.report.fault = Fault(as_text(record.get("error")))
         return super().feed(record)
@@ -182,7 +198,7 @@ class Command(_Stream):
             self._send(id="end", type="get_state")
         elif step == "end":
             if not report.answered:
-                report.answer = "\n".join(self.notices) or None
+                report.answer, report.acted = "\n".join(self.notices) or None, True
                 if self.question is not None:
                     report.fault = Fault(f"the command asked {quote(self.question)}, and nobody was there")
             self._end(report.fault)
@@ -192,11 +208,15 @@ class Command(_Stream):
         self.outbox.append(None)
 
 
+def _output(record: Record) -> str:
+    return text_of(as_record(record.get("result")).get("content"))
+
+
 def _was_refused(record: Record) -> bool:
     """A tool that did not run has no duration. That is a refusal unless the call itself was malformed."""
     if not record.get("isError") or "durationMs" in record:
         return False
-    words = text_of(as_record(record.get("result")).get("content"))
+    words = _output(record)
     if re.match(r"Tool \S+ not found", words):
         return record.get("toolName") in access.BUILT_IN
     return not words.startswith(("Validation failed", "Operation aborted", "Tool call "))
@@ -209,7 +229,7 @@ def view(record: Record) -> Sequence[Event]:
     if kind == "tool_execution_start":
         return [Event("call", text.one_line(record.get("args")), tool)]
     if kind == "tool_execution_end":
-        output = text_of(as_record(record.get("result")).get("content"))
+        output = _output(record)
         return [
             Event("denied" if _was_refused(record) else "result", output, tool, bool(record.get("isError")))
         ]
