@@ -124,6 +124,18 @@ def test_paths_count_from_the_file_or_the_home(read, tmp_path, monkeypatch):
     assert (values["cwd"], values["env_file"]) == (str(tmp_path.parent / "x"), str(tmp_path / "me/.env"))
 
 
+def test_listed_folders_count_from_the_files_folder_too(read, tmp_path):
+    values = read("---\nwhen: 5m\nread: ../docs\nfolders:\n  - apps/*\n---\nGo").values
+    assert (values["read"], values["folders"]) == (
+        (str(tmp_path.parent / "docs"),),
+        (str(tmp_path / "apps/*"),),
+    )
+
+
+def test_a_description_is_for_the_reader(read):
+    assert read(swap("when:", "description: Daily: it's\n  - a note\nwhen:")).values == read(CLEAN).values
+
+
 def test_the_other_flags_of_add_are_keys_too(read, tmp_path):
     (tmp_path / "words.txt").write_text("From a file.\n")
     values = read("---\nkind: daily\ntime: 17:30\nprompt-file: words.txt\n---\n").values
@@ -141,6 +153,7 @@ def test_a_variable_may_be_only_named_or_empty_or_removed(read, written):
     [
         (swap("worktree", "worktre"), 'line 4: unknown key "worktre"; did you mean "worktree"?'),
         (swap("when", "schedule"), 'write "when"'),
+        ("---\n_id: 1a2b\nname: Mine\nschedule: 1h\n---\nGo", "matins import tide"),
         (swap("worktree: true", "Idle_Timeout: 1m"), "line 4: .* given twice, first on line 3"),
         (swap("  A: b c", "  A: b\n  A: c"), '"A" is given twice'),
         (CLEAN.encode("cp1252"), "line 15 is not UTF-8"),

@@ -79,7 +79,7 @@ def _files(folder: str) -> tuple[str, list[str]]:
 
 
 def _is_meant_as_job(text: str) -> bool:
-    return front.has_front_matter(text) or bool(re.search(r"(?im)^[ \t]*+when[ \t]*+[:=]", text[:2000]))
+    return front.has_front_matter(text) or bool(re.search(r"(?im)^[ \t]*when[ \t]*[:=]", text[:2000]))
 
 
 def _name(path: str) -> str:

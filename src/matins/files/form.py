@@ -10,16 +10,19 @@ from matins.files import digest, front, stamp
 from matins.model import options
 from matins.model.job import Job, Spec
 from matins.model.mask import MARK, hide_address
+from matins.model.synonyms import SYNONYMS
 
 FOLDER = ".matins"
 # A prompt of 1 MiB, were every character of it written as an escape.
 LARGEST = 5 * options.MAX_PROMPT
 
 _PI_TICK = ("kind", "time", "days", "at", "minutes", "seconds")
-_OWN = ("name", "enabled", "verbatim", "prompt_file", *_PI_TICK)
+_OWN = ("name", "description", "enabled", "verbatim", "prompt_file", *_PI_TICK)
 _SPELLINGS = {key.replace("_", ""): key for key in (*options.OPTIONS, *_OWN)}
 _SPELLINGS |= {"id": "name", "enable": "enabled"}
-_ELSEWHERE = {"schedule": "when", "cron": "when", "workingdirectory": "cwd", "timezone": "tz"}
+_ELSEWHERE = {word.replace("-", ""): flag for word, flag in SYNONYMS.items()}
+_LISTS_OF_PATHS = [o.key for o in options.OPTIONS.values() if o.shape == "list" and o.read is options.path]
+_OF_TIDE = ("_id", "_createdAt", "timeoutSeconds", "resultRetentionDays")
 
 Stamps = dict[str, tuple[str, str]]
 
@@ -61,6 +64,8 @@ def read(path: str) -> tuple[str, Stamps]:
 def parse(text: str, path: str, stamps: Stamps) -> Form:
     """Relative paths count from the folder of `path`."""
     entries, body = front.split(text)
+    if _is_of_tide(path, [entry.key for entry in entries]):
+        raise BadInput('it is a task file of Tide\'s; "matins import tide" moves it in, with its history')
     values: dict[str, Any] = {}
     lines: dict[str, int] = {}
     for entry in entries:
@@ -116,10 +121,14 @@ def write(job: Job, *, folder: str | None = None, named: bool = False) -> str:
         value = getattr(spec, option.key)
         if option.key == "prompt" or value == option.default:
             continue
+        if folder and option.key in _LISTS_OF_PATHS:
+            value = [_near(path, folder) for path in value]
         if option.shape in ("list", "variables"):
             lines += [f"{option.flag}:", *(f"  - {front.show(each)}" for each in value)]
         else:
-            lines.append(f"{option.flag}: {'true' if value is True else front.show(str(value))}")
+            lines.append(
+                f"{option.flag}: {str(value).lower() if option.shape == 'switch' else front.show(str(value))}"
+            )
     lines.append(f"enabled: {'true' if job.state == 'enabled' else 'false'}")
     if "\r" in spec.prompt:
         lines.append(f"prompt: {front.show(spec.prompt)}")
@@ -205,6 +214,11 @@ def _line_end(found: re.Match[str]) -> str:
     return "\n" if found[0][-1] == "\n" else "\n" * len(found[0])
 
 
+def _is_of_tide(path: str, keys: Sequence[str]) -> bool:
+    has_its_marks = os.path.basename(os.path.dirname(path)) == ".tide" or any(key in _OF_TIDE for key in keys)
+    return has_its_marks and "when" not in map(str.lower, keys)
+
+
 def _key(word: str) -> str:
     bare = re.sub("[-_ ]", "", word.lower())
     if bare in _SPELLINGS:
@@ -217,15 +231,23 @@ def _key(word: str) -> str:
 def _value(key: str, entry: front.Entry, folder: str) -> Any:
     if key == "env":
         return _variables(front.pairs(entry))
+    if key == "description":  # For those who read the file. It is no part of the job.
+        return None
     if key in ("cwd", "env_file", "prompt_file"):
         path = front.scalar(entry, nulls=("null",))
-        return path and os.path.abspath(os.path.join(folder, os.path.expanduser(options.text_of(path))))
+        return path and _absolute(path, folder)
+    if key in _LISTS_OF_PATHS:
+        return tuple(_absolute(path, folder) for path in front.items(entry, nulls=("null",)))
     if option := options.OPTIONS.get(key):
         return options.value(option, front.items(entry) if option.shape == "list" else front.scalar(entry))
     text = front.scalar(entry)
     if text and key == "name":
         return options.name(text)
     return options.switch(text) if text and key in ("enabled", "verbatim") else text or None
+
+
+def _absolute(path: str, folder: str) -> str:
+    return os.path.abspath(os.path.join(folder, os.path.expanduser(options.text_of(path))))
 
 
 def _variables(pairs: Sequence[tuple[str, str | None | bool]]) -> dict[str, str | None | bool]:

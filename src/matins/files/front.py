@@ -14,11 +14,13 @@ from matins.errors import BadInput, quote
 LONGEST = 5000
 """Lines."""
 
-_OPENS = re.compile(r"[\s\ufeff\u200b]*+---++[^\S\n]*+(?:yaml[^\S\n]*+)?\n")
-_CLOSES = re.compile(r"^(?:---++|\.\.\.)[^\S\n]*+(?:\n|\Z)", re.MULTILINE)
-_KEY = re.compile(r"""(["']?)([\w -]{1,200})\1\s*+:(.*)""")
-_QUOTED = re.compile(r""""(?:[^"\\]++|\\.)*+"|'(?:[^']++|'')*+'""", re.DOTALL)
-_BEFORE_COMMENT = re.compile(r"""(?:"(?:[^"\\]++|\\.)*+"|'[^']*+'|\S#*+|\s++(?!#))*+""")
+# No pattern here is possessive, since Python 3.11.2, which Debian 12 has, matches those wrongly.
+_OPENS = re.compile(r"[\s\ufeff\u200b]*---+[^\S\n]*(?:yaml[^\S\n]*)?\n")
+_CLOSES = re.compile(r"^(?:---+|\.\.\.)[^\S\n]*(?:\n|\Z)", re.MULTILINE)
+_KEY = re.compile(r"""(["']?)([\w -]{1,200})\1\s{0,200}:(.*)""")
+_IN_DOUBLE_QUOTES = r'"[^"\\]*(?:\\.[^"\\]*)*"'
+_QUOTED = re.compile(_IN_DOUBLE_QUOTES + r"|'[^']*(?:''[^']*)*'(?!')", re.DOTALL)
+_QUOTES_OR_COMMENT = re.compile(_IN_DOUBLE_QUOTES + r"|'[^']*'|(?P<comment>\s#)")
 _NULLS = ("null", "Null", "NULL", "~")
 
 
@@ -69,7 +71,7 @@ def scalar(entry: Entry, *, nulls: Sequence[str] = _NULLS) -> str | None:
         if not any(map(_has_content, text[quoted.end() :].split("\n"))):
             return str(_yaml(quoted[0]))
     for line in lines[1 if _has_content(entry.rest) else 0 :]:
-        if re.match(r"\s*+(?:[\w-]++:(?!//)|-\s)", line):
+        if re.match(r"\s*(?:[\w-]+:(?!//)|-\s)", line):
             raise BadInput(f"it takes one value, and the line {quote(line.strip())} is indented under it")
     plain = " ".join(_uncommented(line) for line in lines if _has_content(line))
     if curly := re.fullmatch("[“„]([^“”„]*)[”“]|‘([^‘’]*)’", plain):
@@ -77,15 +79,15 @@ def scalar(entry: Entry, *, nulls: Sequence[str] = _NULLS) -> str | None:
     return None if plain in nulls else plain
 
 
-def items(entry: Entry) -> list[str]:
+def items(entry: Entry, *, nulls: Sequence[str] = _NULLS) -> list[str]:
     """A list, or one value that stands for a list of one."""
     if (below := _below(entry)) is not None and not any(each.key for each in below):
-        values: list[Any] = [scalar(each) for each in below]
+        values: list[Any] = [scalar(each, nulls=nulls) for each in below]
     elif _first(entry) == "[":
         values = _yaml("\n".join([entry.rest, *entry.more]))
     else:
-        values = [scalar(entry)]
-        if _first(entry) not in "\"'" and re.search(r",\s|[,\s]\w++(=|://)", values[0] or ""):
+        values = [scalar(entry, nulls=nulls)]
+        if _first(entry) not in "\"'" and re.search(r",\s|[,\s]\w+(=|://)", values[0] or ""):
             raise BadInput(
                 'it could be one value or several; put each on a line after "- ", or the one in quotes'
             )
@@ -178,8 +180,8 @@ def _has_content(line: str) -> bool:
 
 
 def _uncommented(line: str) -> str:
-    found = _BEFORE_COMMENT.match(line.strip())
-    return found[0] if found else ""
+    comments = (found.start() for found in _QUOTES_OR_COMMENT.finditer(line) if found["comment"])
+    return line[: next(comments, None)].strip()
 
 
 def _yaml(text: str, *, nodes: bool = False) -> Any:
