@@ -86,7 +86,7 @@ def test_without_a_daemon_enable_fails_and_names_serve(tmp_path):
 
 
 def test_the_entry_of_a_deleted_state_folder_removes_itself(tmp_path, matins):
-    with private_cron(tmp_path, speed=10) as cron:
+    with private_cron(tmp_path, speed=30) as cron:
         cron.set_crontab(USERS_LINES)
         # A module in the folder where cron starts must not stand in for matins.
         (cron.home / "matins.py").write_text("raise SystemExit('shadowed')")

@@ -20,7 +20,9 @@ TASK = "{http://schemas.microsoft.com/windows/2004/02/mit/task}"
 @pytest.mark.parametrize("name", NAMES)
 def test_the_launch_agent_is_a_property_list_with_the_exact_command(name):
     entry = Entry(f"/Users/{name}/bin/python", f"/Users/{name}/Library/Application Support/matins")
-    assert plistlib.loads(launchd.plist(entry).encode()) == {
+    agent = plistlib.loads(launchd.plist(entry).encode())
+    assert os.path.basename(agent.pop("Program")) == "matins"
+    assert agent == {
         "Label": f"local.{entry.name}",
         "ProgramArguments": entry.command,
         "StartCalendarInterval": [{"Minute": n} for n in range(60)],

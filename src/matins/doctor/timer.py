@@ -46,7 +46,11 @@ def _entry(store: Store, entry: timers.Health, last: str, has_stopped: bool) -> 
         yield Finding("timer", "problem", f"the {kind} entry is in place, but {last}", silent(kind))
     else:
         yield Finding("timer", "ok", f"the {kind} entry is in place, and {last}")
-    if entry.installed and not entry.problem and not entry.survives_logout:
+    if timers.UNDER_WSL and kind != "wsl" and not entry.problem:
+        said = f"WSL stops with its last terminal, and {kind} with it"
+        fix = 'run "matins config set timer wsl", which fires from a Windows task'
+        yield Finding("timer", "problem" if entry.installed else "note", said, fix)
+    elif entry.installed and not entry.problem and not entry.survives_logout:
         fix = 'run "sudo loginctl enable-linger $USER"' if kind == "systemd" else "lock the screen instead"
         yield Finding("timer", "note", "no job starts while you are logged out", fix)
 

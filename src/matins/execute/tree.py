@@ -3,7 +3,7 @@
 import os
 import sys
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -12,6 +12,9 @@ if TYPE_CHECKING:
 
 GRACE = 5
 _PR_SET_CHILD_SUBREAPER = 36
+# Besides its own errors, psutil raises these on macOS for a process that ends while it is being read.
+_RACES = (OSError, RuntimeError, SystemError)
+_TRIES = 5
 
 
 def adopt_orphans(on: bool) -> bool:
@@ -37,10 +40,11 @@ def reap(but: int | None) -> bool:
 def descendants() -> "list[Process]":
     import psutil
 
-    found = psutil.Process().children(recursive=True)
+    found = _children(psutil.Process())
     if sys.platform == "win32":
         # A console's host is a child of its first process, which may be this one.
-        hosts = {each.pid for each in psutil.process_iter(["name"]) if each.info["name"] == "conhost.exe"}
+        named = _listed(lambda: psutil.process_iter(["name"]))
+        hosts = {each.pid for each in named if each.info["name"] == "conhost.exe"}
         found = [process for process in found if process.pid not in hosts]
     return found
 
@@ -51,7 +55,7 @@ def in_session(leader: int) -> "list[Process]":
 
     found: list[Process] = []
     if sys.platform != "win32":
-        for process in psutil.process_iter():
+        for process in _listed(psutil.process_iter):
             with suppress(OSError):
                 if process.pid and os.getsid(process.pid) == leader:
                     found.append(process)
@@ -63,13 +67,13 @@ def left_by(run_id: str, started: Mapping[int, int]) -> "list[Process]":
     import psutil
 
     found = []
-    for process in psutil.process_iter():
-        with suppress(psutil.Error, OSError):
+    for process in _listed(psutil.process_iter):
+        with suppress(psutil.Error, *_RACES):
             is_child = (
                 process.pid in started and abs(process.create_time() * 1000 - started[process.pid]) < 2000
             )
             if is_child or process.environ().get("MATINS_RUN_ID") == run_id:
-                found += [process, *process.children(recursive=True)]
+                found += [process, *_children(process)]
     return found
 
 
@@ -86,7 +90,7 @@ def end(find: "Callable[[], list[Process]]") -> None:
         if not living:
             break
         for process in living:
-            with suppress(psutil.Error):
+            with suppress(psutil.Error, *_RACES):
                 if waited >= GRACE:
                     process.kill()
                 elif process not in seen:
@@ -95,9 +99,27 @@ def end(find: "Callable[[], list[Process]]") -> None:
         time.sleep(min(0.1, 0.005 + waited / 5))
 
 
+def _children(parent: "Process") -> "list[Process]":
+    return _listed(lambda: parent.children(recursive=True))
+
+
+def _listed(walk: "Callable[[], Iterable[Process]]") -> "list[Process]":
+    """A walk that trips over any process of the machine is made again. It must not fail a run that went well."""
+    import psutil
+
+    for _ in range(_TRIES):
+        with suppress(psutil.Error, *_RACES):
+            return list(walk())
+        time.sleep(0.01)
+    return []
+
+
 def _lives(process: "Process") -> bool:
     import psutil
 
-    with suppress(psutil.Error):
+    try:
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-    return False
+    except psutil.Error:
+        return False
+    except _RACES:
+        return True  # The next look tells.

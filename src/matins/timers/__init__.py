@@ -14,11 +14,14 @@ from matins.locks import Lock
 if TYPE_CHECKING:
     from matins.timers.entry import Entry, Timer
 
+# The first is there in any process of WSL 2, and the second in a terminal of WSL 1 too.
+UNDER_WSL = sys.platform == "linux" and (os.path.isdir("/run/WSL") or "WSL_DISTRO_NAME" in os.environ)
 # Each timer is the module of that name. `auto` tries those of this system from the top.
 # cron comes before systemd because it fires after logout with no change to the user's account.
 RUNS_HERE = {
     "launchd": sys.platform == "darwin",
     "windows": sys.platform == "win32",
+    "wsl": UNDER_WSL,
     "cron": sys.platform != "win32",
     "systemd": sys.platform == "linux",
 }
@@ -47,25 +50,45 @@ def installed(home: str, setting: str) -> Iterator[None]:
     if setting == "none":
         yield
         return
+    from matins.timers import absence
+
     with _locked(home):
         _ensure(home, setting)
+        absence.note_mount(_entry(home))
         yield
 
 
-def release(home: str, is_idle: Callable[[], bool], *, search: bool = False) -> None:
-    """Remove the entry if nothing is pending. `search` finds one whose note has been lost."""
+def release(home: str, is_idle: Callable[[], bool], *, search: bool = False, for_now: bool = False) -> None:
+    """Remove the entry if nothing is pending.
+
+    `search` finds one whose note has been lost. With `for_now`, launchd's is only switched off.
+    """
+    from matins.timers import absence
+
     if not search and not os.path.exists(_note(home)):
         return
     with _locked(home):
         if not is_idle():
             return
         noted = None if search else current(home)
-        if noted:
+        if noted and noted.kind == "launchd" and for_now:
+            from matins.timers import launchd
+
+            launchd.switch_off(_entry(home))
+        elif noted:
             _timer(noted.kind).remove(_entry(home))
         else:
             _sweep(_entry(home))
+        absence.forget(_entry(home))
         with suppress(FileNotFoundError):
             os.remove(_note(home))
+
+
+def is_abandoned(home: str, now: int) -> bool:
+    """For each tick of an entry that finds no note: was its state folder deleted, and not merely away?"""
+    from matins.timers import absence
+
+    return absence.has_lasted(_entry(home), now)
 
 
 def current(home: str) -> Installed | None:
@@ -159,7 +182,8 @@ def _here() -> list[str]:
 def _candidates(setting: str, noted: Installed | None) -> list[str]:
     if setting == "auto":
         # What works stays, so a shell with MATINS_TIMER set and one without do not take turns.
-        return sorted(_here(), key=lambda kind: not (noted and noted.kind == kind))
+        # Under WSL, the others work only while a terminal is open.
+        return sorted(_here(), key=lambda kind: (kind != "wsl", not (noted and noted.kind == kind)))
     if setting not in RUNS_HERE:
         from matins.model.settings import TIMERS
 

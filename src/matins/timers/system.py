@@ -27,6 +27,9 @@ if sys.platform == "win32":
     def user_id() -> int:
         raise NotImplementedError("Windows has no numeric user id")
 
+    def account_name() -> str:
+        return os.getlogin()
+
     def call(argv: list[str], env: dict[str, str] | None = None, feed: bytes = b"") -> Reply:
         import subprocess
 
@@ -46,6 +49,9 @@ else:
     import pwd
 
     user_id = os.getuid
+
+    def account_name() -> str:
+        return pwd.getpwuid(user_id()).pw_name
 
     def account_home() -> str:
         """The home that the OS's timers know, whatever $HOME says here."""

@@ -3,48 +3,9 @@
 import os
 
 from matins.errors import quote
+from matins.timers import scheduler
 from matins.timers.entry import Entry, Unusable, require_plain_paths
-from matins.timers.system import call
-
-# An interactive token needs no administrator and no password, and can read the user's stored logins.
-# Priority 7, the default, would starve runs of disk and memory.
-TASK = """\
-<?xml version="1.0" encoding="UTF-16"?>
-<Task version="1.3" xmlns="http://schemas.microsoft.com/windows/2004/02/mit/task">
-  <RegistrationInfo>
-    <Description>Starts the matins jobs that are due. {mark}</Description>
-  </RegistrationInfo>
-  <Triggers>
-    <TimeTrigger>
-      <Enabled>true</Enabled>
-      <StartBoundary>2020-01-01T00:00:00Z</StartBoundary>
-      <Repetition>
-        <Interval>PT1M</Interval>
-      </Repetition>
-    </TimeTrigger>
-  </Triggers>
-  <Principals>
-    <Principal id="Author">
-      <LogonType>InteractiveToken</LogonType>
-      <RunLevel>LeastPrivilege</RunLevel>
-    </Principal>
-  </Principals>
-  <Settings>
-    <MultipleInstancesPolicy>Parallel</MultipleInstancesPolicy>
-    <DisallowStartIfOnBatteries>false</DisallowStartIfOnBatteries>
-    <StopIfGoingOnBatteries>false</StopIfGoingOnBatteries>
-    <StartWhenAvailable>true</StartWhenAvailable>
-    <ExecutionTimeLimit>PT0S</ExecutionTimeLimit>
-    <Priority>5</Priority>
-  </Settings>
-  <Actions Context="Author">
-    <Exec>
-      <Command>"{python}"</Command>
-      <Arguments>-P -c "{code}"</Arguments>
-    </Exec>
-  </Actions>
-</Task>
-"""
+from matins.timers.system import Reply, call
 
 # A shell would flash a window every minute, so Python does what the shell does elsewhere.
 CODE = (
@@ -52,37 +13,24 @@ CODE = (
     "sys.stderr=open(os.path.join(h,'tick.err'),'w',1,'utf-8');sys.argv[1:]='tick','--home',h;"
     "runpy.run_module('matins',run_name='__main__',alter_sys=True)"
 )
+_ARGUMENTS = '-P -c "{code}"'
+_CONSOLE_SUBSYSTEM = b"\x03\x00"
 
 
 def require_daemon() -> None:
-    # The state's name is translated on some systems; its number is not.
-    if b": 4 " not in call([_tool("sc"), "query", "Schedule"]).out:
-        raise Unusable("the Task Scheduler service is not running", "start it in services.msc")
+    scheduler.require_service(_call)
 
 
 def has(entry: Entry) -> bool:
-    # schtasks answers in the console's code page or in UTF-16, so only ASCII is compared.
-    shown = call([_tool("schtasks"), "/Query", "/TN", entry.name, "/XML"]).out.replace(b"\0", b"")
-    return _mark(entry).encode() in shown and b"<Enabled>false" not in shown
+    return scheduler.has(_call, _task(entry))
 
 
 def install(entry: Entry) -> None:
-    text, path = task(entry), os.path.join(entry.home, "task.xml")
-    with open(path, "w", encoding="utf-16") as file:
-        file.write(text)
-    reply = call([_tool("schtasks"), "/Create", "/F", "/TN", entry.name, "/XML", path])
-    os.remove(path)
-    if reply.code:
-        raise Unusable(f"`schtasks /Create` failed ({reply.complaint})", "ask for the right to create tasks")
+    scheduler.create(_call, _task(entry), entry.home)
 
 
 def remove(entry: Entry) -> None:
-    # Deleting a task leaves its running instances alone.
-    reply = call([_tool("schtasks"), "/Delete", "/F", "/TN", entry.name])
-    if reply.code and call([_tool("schtasks"), "/Query", "/TN", entry.name]).code == 0:
-        raise Unusable(
-            f"`schtasks /Delete` failed ({reply.complaint})", f"delete {entry.name} in Task Scheduler"
-        )
+    scheduler.delete(_call, entry.name)
 
 
 def survives_logout() -> bool:
@@ -90,8 +38,10 @@ def survives_logout() -> bool:
 
 
 def task(entry: Entry) -> str:
-    import ntpath
+    return _task(entry).xml
 
+
+def _task(entry: Entry) -> scheduler.Task:
     require_plain_paths(entry, "a Windows task")
     # Task Scheduler replaces %NAME% wherever NAME is set, and has no escape for it.
     if any(name.upper() in os.environ for name in entry.python.split("%")[1:-1]):
@@ -99,20 +49,28 @@ def task(entry: Entry) -> str:
             f"Task Scheduler would read part of {quote(entry.python)} as a variable",
             "install matins in a folder with no % in its name",
         )
-    windowless = ntpath.join(ntpath.dirname(entry.python), "pythonw.exe")
-    literal = "".join(c if c.isalnum() or c in " :._-/" else ascii(c)[1:-1] for c in entry.home)
-    for risky in "%\"'":
-        literal = literal.replace(risky, f"\\x{ord(risky):02x}")
-    escapes = {ord("&"): "&amp;", ord("<"): "&lt;", ord(">"): "&gt;"}
-    code = CODE.format(home=f"'{literal}'")
-    return TASK.format(mark=_mark(entry), python=windowless.translate(escapes), code=code.translate(escapes))
+    program = entry.python.removesuffix("python.exe") + "pythonw.exe"
+    arguments = _ARGUMENTS.format(code=CODE.format(home=scheduler.literal(entry.home)))
+    form = (
+        scheduler.TASK.format(mark="{mark}", program="{python}", arguments=_ARGUMENTS) + CODE + entry.python
+    )
+    if _opens_console(program):
+        program, flag = scheduler.NO_WINDOW
+        arguments, form = f'{flag} "{entry.python}" {arguments}', form + flag
+    return scheduler.Task(entry.name, program, arguments, scheduler.mark(form))
 
 
-def _mark(entry: Entry) -> str:
-    import zlib
+def _opens_console(program: str) -> bool:
+    """Some versions of uv give a venv a pythonw.exe that is a copy of its python.exe."""
+    try:
+        with open(program, "rb") as file:
+            start = file.read(4096)
+    except OSError:
+        return False
+    # In the PE format, the header's offset is at 0x3C, and the subsystem 92 bytes into it.
+    subsystem = int.from_bytes(start[0x3C:0x40], "little") + 92
+    return start[subsystem : subsystem + 2] == _CONSOLE_SUBSYSTEM
 
-    return f"({zlib.crc32(os.fsencode(TASK + CODE + entry.python)):08x})"
 
-
-def _tool(name: str) -> str:
-    return os.path.join(os.environ.get("SYSTEMROOT", r"C:\Windows"), "System32", f"{name}.exe")
+def _call(argv: list[str]) -> Reply:
+    return call([os.path.join(os.environ.get("SYSTEMROOT", r"C:\Windows"), "System32", argv[0]), *argv[1:]])
