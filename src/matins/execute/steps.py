@@ -3,10 +3,9 @@
 import os
 from contextlib import suppress
 
-from matins import clock
 from matins.accounts import identity
 from matins.errors import Failure, quote
-from matins.execute import confine, delivery, environment, gate, memory, transcript, tree, turn
+from matins.execute import confine, delivery, environment, gate, memory, times, transcript, tree, turn
 from matins.execute.active import Active
 from matins.execute.attempt import Attempt
 from matins.model.mask import Mask
@@ -96,7 +95,7 @@ def _prepare(attempt: Attempt) -> None:
     store, job, profile = attempt.store, attempt.job, attempt.profile
     attempt.env = environment.of_commands(store, job, profile, attempt.run.id)
     os.umask(int(job.context.get(environment.UMASK, "022"), 8))
-    attempt.env["MATINS_DUE_AT"] = clock.iso(attempt.run.due_at) or ""
+    attempt.env |= times.variables(attempt)
     attempt.transcript.mask = Mask(environment.secrets(store, job, profile))
     attempt.run = attempt.run._replace(
         account=identity.account(profile, environment.with_login(attempt.env, job, profile))

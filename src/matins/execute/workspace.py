@@ -73,7 +73,7 @@ class Workspace:
         store, job = attempt.store, attempt.job
         self._attempt, self._git = attempt, Git(attempt.cwd, attempt.env)
         earlier = runs.get(store, attempt.item.workspace) if attempt.item.workspace else None
-        before = earlier.worktree if earlier and earlier.worktree else None
+        before = earlier.worktree if earlier else None
         self._before = before if before and before.repository == attempt.cwd else None
         # An agent finds an earlier session by the folder that it was in.
         is_usable = self._before and worktree.is_ours(store.home, self._before.path)
