@@ -57,8 +57,8 @@ def unified(fields):
     return {f"anthropic-ratelimit-unified-{name}": value for name, value in fields.items()}
 
 
-def add(matins, setup, name, *flags, when="manual"):
-    matins("add", name, *setup.flags, "--prompt", f"Do {name}.", "--when", when, "--enable", *flags)
+def add(matins, setup, name, *flags, when="manual", at=None):
+    matins("add", name, *setup.flags, "--prompt", f"Do {name}.", "--when", when, "--enable", *flags, at=at)
 
 
 def tick(matins, at):

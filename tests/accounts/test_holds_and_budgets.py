@@ -55,7 +55,7 @@ def test_one_limit_holds_ten_jobs_and_each_gets_one_run_after_it(matins, server,
 
     server.play([Reply("Usage limit reached. Try again in 2 hours.", status=429, headers=limit.headers)])
     probe = tick(matins, "02:05", 11)[10:]
-    assert [(run["jobId"], run["reason"]) for run in probe] == [("first", "quota")]
+    assert [(run["jobId"], run["reason"]) for run in probe] == [("other0", "quota")]
     assert len(tick(matins, "02:30", 11)) == 11
 
     server.play(["Done."])
@@ -174,10 +174,10 @@ def cut_off(matins, server, *flags):
 
 def test_a_cut_off_run_that_starts_afresh_still_has_what_its_gate_took(matins, server):
     (matins.folder / "queue").write_text("the one ticket")
-    matins("profile", "set", "spare", "--env", "AWS_PROFILE=spare")
-    cut_off(matins, server, "--gate", "cat queue && rm queue", "--fallback", "spare")
-    matins("edit", "a", "--when", "daily at 01:30", at=at("01:05"))
-    assert tick(matins, "01:30:01", 2)[1]["status"] == "ok"
+    cut_off(matins, server, "--gate", "cat queue && rm queue")
+    matins("edit", "a", "--prompt", "Do it another way.", at=at("01:05"))
+    matins("holds", "clear", at=at("01:05"))
+    assert tick(matins, "01:06", 2)[1]["status"] == "ok"
     [asked] = server.requests
     assert asked.assistant == [] and "the one ticket" in asked.user[0]
 

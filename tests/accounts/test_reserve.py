@@ -82,6 +82,18 @@ def test_overage_is_recorded_as_billed_with_one_alert_and_a_reserve_keeps_off_it
     assert matins("inbox").stdout.count("is being billed") == 1
 
 
+def test_a_limit_itself_holds_the_account_and_holds_clear_lets_a_job_with_a_reserve_go(matins, server):
+    at, setup = Times(), plans.on_a_plan(matins, "claude", server)
+    full = plans.headers("claude", 100, at.seconds(120)) | plans.unified({"status": "rejected"})
+    add(matins, setup, "a", "--reserve", "30%", when="in 1m")
+    server.play([Reply("Limited.", status=429, headers=full)])
+    assert [run["reason"] for run in tick(matins, at(5))] == ["quota"]
+    assert len(tick(matins, at(90))) == 1, "a probe would spend the reserve"
+    server.play(["Done."])
+    matins("holds", "clear", at=at(91))
+    assert tick(matins, at(92))[-1]["status"] == "ok"
+
+
 def test_add_says_when_no_reserve_applies_and_the_job_runs(matins, server):
     flags = ("--prompt", "Go.", "--when", "manual", "--reserve", "30%")
 

@@ -38,19 +38,19 @@ def test_a_limit_on_one_model_holds_only_that_and_a_fallback_to_another_works(ma
     server.play(lambda asked: limit if asked.model == limited else "Done.")
     matins("profile", "set", "smaller", "--model", free)
     add(matins, setup, "meets", "--model", limited)
-    [met] = matins.json("run", "meets", status=1)
-    [hold] = matins.json("holds")
+    [met] = matins.json("run", "meets", status=1, at=at(0))
+    [hold] = matins.json("holds", at=at(0))
     assert (met["reason"], hold["account"], hold["model"]) == ("quota", met["account"], held)
 
-    add(matins, setup, "same", "--model", limited, when="in 1m")
-    add(matins, setup, "other", "--model", free, when="in 1m")
-    add(matins, setup, "falls-back", "--model", limited, "--fallback", "smaller", when="in 1m")
+    add(matins, setup, "same", "--model", limited, when="in 1m", at=at(0))
+    add(matins, setup, "other", "--model", free, when="in 1m", at=at(0))
+    add(matins, setup, "falls-back", "--model", limited, "--fallback", "smaller", when="in 1m", at=at(0))
     server.play(["Done."])
-    log = {run["jobId"]: (run["reason"], run["account"]) for run in tick(matins, at(4))[1:]}
+    log = {run["jobId"]: (run["reason"], run["account"]) for run in tick(matins, at(1.5))[1:]}
     account = met["account"]
     assert log == {"same": ("quota", account), "other": (None, account), "falls-back": (None, account)}
     assert [asked.model for asked in server.requests] == [free, free]
-    assert matins.json("holds") == [hold]
+    assert matins.json("holds", at=at(2)) == [hold]
     assert f"{account}/{held} is on hold" in matins("inbox").stdout
     assert [each["jobId"] for each in matins.json("queue")] == ["same"]
     matins("queue", "same", "--drop")
@@ -100,9 +100,18 @@ def test_claudes_refresh_lock_and_gemini_offline_hold_nothing(matins, server, ag
     add(matins, stored_login(matins, agent, server), "a", when="in 1m")
     if agent == "claude":
         (matins.user_home / ".claude/.oauth_refresh.lock").mkdir()
-    [run] = tick(matins, Times()(2))
+    [run] = tick(matins, Times()(5))
     assert words in run["error"] and matins.json("holds") == []
     assert [item["reason"] for item in matins.json("queue")] == ["network"]
+
+
+def test_a_refresh_that_fails_in_mid_task_is_waited_out_and_the_session_goes_on(matins, server):
+    at = Times()
+    add(matins, matins.use("pi", server), "a", when="in 1m")
+    server.play([Reply(calls=[agents.shell("pi", "true")]), Reply("OAuth token refresh failed", status=401)])
+    assert [run["reason"] for run in tick(matins, at(5))] == ["auth"]
+    server.play(["Done."])
+    assert [(run["triggerKind"], run["status"]) for run in tick(matins, at(20))[1:]] == [("resume", "ok")]
 
 
 def test_a_bad_request_holds_nothing(matins, server):

@@ -64,10 +64,11 @@ def learn(store: Store, run: Run, now: int) -> Run:
 
 
 def pass_probe_on(store: Store, run: Run, now: int) -> None:
-    """A probe that never reached its agent has learnt nothing. A quiet gate could take every hour's turn."""
+    """A probe has ended. One that never reached its agent has learnt nothing, so another may go at once."""
     hold = accounts.holds(store).get(run.start.probe or "")
     if hold and run.reason in ("gate", "start"):
         accounts.put_hold(store, hold._replace(probe_at=min(hold.probe_at, now)))
+    if hold:
         items.look_again(store, "hold", account=hold.account)
 
 

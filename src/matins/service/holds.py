@@ -7,7 +7,7 @@ from matins.errors import BadInput, quote, suggest
 from matins.model.holds import Hold
 from matins.model.quota import Reading
 from matins.service import backend
-from matins.store import Store, accounts
+from matins.store import Store, accounts, items
 
 
 def standing(store: Store, now: int, warn: Callable[[str], None]) -> list[Hold]:
@@ -33,6 +33,9 @@ def clear(store: Store, account: str | None) -> list[str]:
             raise BadInput(f"the account {quote(account)} is not held{hint}")
         for each in lifted:
             ledger.lift(store, each)
+            # The reading that came with the limit would still keep back each job with a reserve.
+            accounts.remove_full_readings(store, each)
+        items.look_again(store, "reserve")
     return list(dict.fromkeys(lifted + on_queues))
 
 

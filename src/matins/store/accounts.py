@@ -59,6 +59,11 @@ def put_reading(store: Store, reading: Reading, now: int) -> None:
     )
 
 
+def remove_full_readings(store: Store, hold: str) -> None:
+    query = "DELETE FROM readings WHERE used >= 1 AND account || iif(model = '', '', '/' || model) = ?"
+    store.db.execute(query, (hold,))
+
+
 def remove_readings(store: Store, account: str, model: str, *, before: int) -> None:
     query = "DELETE FROM readings WHERE account = ? AND model = ? AND at < ?"
     store.db.execute(query, (account, model, before))
