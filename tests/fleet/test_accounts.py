@@ -1,5 +1,6 @@
 """Holds and budgets count across a queue's workers. Each test changes worker between its runs."""
 
+import shutil
 import signal
 
 from matins.clock import HOUR
@@ -23,6 +24,8 @@ def swap(fleet, worker, server):
 def test_a_hold_found_by_a_released_worker_stops_a_new_one_until_it_is_cleared(fleet, laptop, box, server):
     """The new worker replays the ledger's history, which the released one made."""
     box.env |= Installed(fleet.root / "released").env
+    shutil.rmtree(box.home)
+    box("config", "set", "temporal", fleet.temporal.address)
     box.use("pi", server)
     first = fleet.worker(box)
     server.play([Reply("slow down", status=429, headers={"retry-after": "7200"})])
