@@ -12,6 +12,7 @@ import tempfile
 import termios
 import time
 from contextlib import closing
+from typing import NamedTuple
 
 import psutil
 
@@ -29,7 +30,7 @@ ESCAPE = "\x1b[27u"
 # Through each page, a search and the form. Each key changes the screen, and none the store.
 TOUR = [
     *(DOWN, DOWN, PAGE_DOWN, PAGE_DOWN, END, HOME, "\r", "l", ESCAPE, ESCAPE, "s", "s", "s"),
-    *("2", DOWN, PAGE_DOWN, PAGE_DOWN, "f", "f", "3", "4", "5", "6", "7", "1", "?", ESCAPE),
+    *("2", DOWN, PAGE_DOWN, PAGE_DOWN, "f", "f", "3", "4", "5", "6", "7", "8", "9", "1", "?", ESCAPE),
     *("/", "1", "2", ESCAPE, "n", "\t", *"daily at 9am", "\t", *"Hello", ESCAPE, "y"),
 ]
 
@@ -41,20 +42,18 @@ def measure(home, size=(120, 40), idle_seconds=20):
     """
     _add_long_transcript(home)
     with closing(_Terminal(home, size)) as warming:
-        warming.wait_for("all keys")
+        warming.wait_for(" keys")
     starts = []
     for _ in range(5):
         with closing(_Terminal(home, size)) as ui:
-            starts.append((ui.wait_for("all keys"), ui.cpu()))
+            starts.append((ui.wait_for(" keys"), ui.cpu()))
     with closing(_Terminal(home, size)) as ui:
-        ui.wait_for("all keys")
+        ui.wait_for(" keys")
         ui.listen(3)
         began, cpu = time.monotonic(), ui.cpu()
         ui.listen(idle_seconds)
         idle = (ui.cpu() - cpu) / (time.monotonic() - began) / 10
-        cpu = ui.cpu()
         keys = [ui.press(key) for key in TOUR]
-        key_cpu = (ui.cpu() - cpu) / len(keys)
         for key in ("/", LONG, "\r", "\r"):
             ui.press(key)
         followed = max(_change_elsewhere(home, ui) for _ in range(5))
@@ -66,9 +65,10 @@ def measure(home, size=(120, 40), idle_seconds=20):
         return {
             "first_draw_ms": statistics.median(wall for wall, _ in starts),
             "first_draw_cpu_ms": statistics.median(cpu for _, cpu in starts),
-            "key_median_ms": statistics.median(keys),
-            "key_slowest_ms": max(keys),
-            "key_mean_cpu_ms": key_cpu,
+            "key_median_ms": statistics.median(each.wall for each in keys),
+            "key_slowest_ms": max(each.wall for each in keys),
+            "key_median_cpu_ms": statistics.median(each.cpu for each in keys),
+            "key_slowest_cpu_ms": max(each.cpu for each in keys),
             "idle_cpu_percent": idle,
             "change_shown_slowest_ms": followed,
             "transcript_open_ms": opened,
@@ -99,7 +99,7 @@ def fill(home, job_count=1000, run_count=100_000):
             run = run._replace(
                 input_tokens=1000 + n * 37 % 9000, output_tokens=200, final_text=f"**Done**: {n}. " * 20
             )
-            runs.add(store, run.failed("agent", "it broke") if n % 23 == 0 else run)
+            runs.add_copies(store, [run.failed("agent", "it broke") if n % 23 == 0 else run])
             jobs.update(store, job.key, last_run=run.id)
 
 
@@ -132,7 +132,12 @@ def _add_long_transcript(home):
         written.say("said", LAST_WORDS)
         written.close()
         assert not written.cut, written.cut
-        runs.add(store, run)
+        runs.add_copies(store, [run])
+
+
+class _Answer(NamedTuple):
+    wall: float
+    cpu: float
 
 
 class _Terminal:
@@ -160,12 +165,13 @@ class _Terminal:
         os.write(self._ours, keys.encode())
 
     def press(self, key):
+        cpu = self.cpu()
         self.send(key)
         assert self._read(10), f"{key!r} drew nothing"
-        last = time.monotonic()
-        while self._read(0.2):
-            last = time.monotonic()
-        return (last - self._sent) * 1000
+        last, last_cpu = time.monotonic(), self.cpu()
+        while self._read(0.7):
+            last, last_cpu = time.monotonic(), self.cpu()
+        return _Answer((last - self._sent) * 1000, last_cpu - cpu)
 
     def wait_for(self, text):
         seen = b""

@@ -1,102 +1,158 @@
-"""Draw the picture of `matins ui` for the README, from sample jobs in a scratch state folder."""
+"""Draw every page of `matins ui` from sample jobs: docs/ui.svg, and the snapshots that tests/tui compares with.
 
+Given a folder, it writes the snapshots there instead. With --pictures, it adds an SVG of each page at each
+size, in a light terminal and in a dark one.
+"""
+
+import argparse
 import asyncio
+import io
 import os
-import random
 import re
-import sys
 import tempfile
 import time
 from contextlib import closing
+from itertools import groupby
+from pathlib import Path
 from unittest import mock
 
 from rich.console import Console
-from rich.segment import Segment, Segments
-from rich.terminal_theme import MONOKAI
+from rich.segment import SegmentLines
+from rich.style import Style
+from rich.terminal_theme import DEFAULT_TERMINAL_THEME, MONOKAI
 
 from matins import clock, locks
-from matins.engine import close, wake
-from matins.model.run import fresh
-from matins.schedule import slots
-from matins.service import config, operations
-from matins.store import Store, jobs, runs
+from matins.engine import wake
+from matins.store import Store
 from matins.tui.app import Matins
+from scripts import sample
 
-NOW = 1_799_742_300_000  # A Tuesday, at 08:25 UTC.
-SIZE = (118, 30)
-DIGEST = """**14 commits** landed overnight, and the build is green.
-
-- The importer now streams large files, so it needs a third of the memory.
-- Two flaky tests in `tests/sync` were fixed.
-- **To decide:** the upgrade to the new payments API waits for a review."""
-# Name: agent, schedule, usual tokens, prompt, answer.
-JOBS = {
-    "backup-check": ("shell", "every 6 hours", 0, "restic check", "no errors were found"),
-    "changelog": ("codex", "every weekday at 18:00", 25_000, "Bring the changelog up to date.", "[SILENT]"),
-    "digest": ("claude", "every weekday at 8am", 42_000, "Sum up yesterday's commits.", DIGEST),
-    "flaky-tests": ("codex", "every night at 2am", 180_000, "Find a flaky test, and fix it.", "Fixed one."),
-    "issue-triage": ("pi", "every 30m between 09:00 and 18:00", 9_000, "Label the new issues.", "[SILENT]"),
-    "link-check": ("gemini", "daily at 06:30", 15_000, "Check the links in the docs.", "[SILENT]"),
-    "release-notes": ("claude", "every friday at 16:00", 60_000, "Draft the release notes.", "[SILENT]"),
-    "review-queue": ("claude", "every 2 hours", 30_000, "Review the open pull requests.", "[SILENT]"),
-    "security-audit": ("pi", "every sunday at 3am", 120_000, "Audit the dependencies.", "[SILENT]"),
-    "standup": ("copilot", "every weekday at 09:45", 12_000, "Draft my stand-up notes.", "[SILENT]"),
-    "upgrade-deps": ("opencode", "every monday at 7am", 95_000, "Upgrade the dependencies.", "[SILENT]"),
+ROOT = Path(__file__).parents[1]
+SNAPSHOTS = ROOT / "tests" / "tui" / "snapshots"
+SIZES = ((80, 24), (160, 45))
+THEMES = {"light": DEFAULT_TERMINAL_THEME, "dark": MONOKAI}
+# Each page, with the keys that lead to it from the one before, and words that show when it is drawn.
+TOUR = {
+    "jobs": ("down down", "14 commits"),
+    "question": ("ctrl+d", "Delete digest?"),
+    "help": ("n question_mark", "Everywhere"),
+    "attention": ("escape exclamation_mark", "Needs attention"),
+    "job": ("escape enter", "read as"),
+    "chat": ("enter", "git log"),
+    "form": ("escape e", "Edit digest"),
+    "runs": ("escape 2", "OUTCOME"),
+    "inbox": ("3", "WHAT"),
+    "timeline": ("4", "one slot"),
+    "usage": ("5", "at this rate"),
+    "profiles": ("6", "GH_TOKEN"),
+    "settings": ("7", "MEANING"),
+    "welcome": ("w", "FIRST STEPS"),
+    "queue": ("9", "advisory"),
+    "review": ("8 down", "+    until("),
 }
 
 
-def fill(store, now):
-    """Two months of jobs, of whose runs the last few are recorded as a runner would."""
-    chance, start, due = random.Random(4), now - 60 * clock.DAY, []
-    config.put(store, "notify-desktop", "false")
-    for name, (agent, when, _, prompt, _) in JOBS.items():
-        changes = {"agent": agent, "when": when, "prompt": prompt, "retries": 0}
-        job = operations.create(store, name, changes, start, enable=True).job
-        past = [at for at in slots.upcoming(job.plan(), start, 2000) if at < now][-14:]
-        jobs.update(store, job.key, next_at=slots.next_slot(job.plan(), now))
-        due += [(at, name, len(past) - number) for number, at in enumerate(past)]
-    for at, name, back in sorted(due):
-        job, (_, _, usual, _, answer) = operations.find(store, name), JOBS[name]
-        run = fresh(job, "schedule", at)._replace(status="running", position=at, started_at=at)
-        runs.add(store, run)
-        run = run._replace(status="ok", final_text=answer if back == 1 else "[SILENT]")
-        if tokens := int(usual * chance.uniform(0.35, 1.3)):
-            run = run._replace(
-                input_tokens=tokens - tokens // 30, output_tokens=tokens // 30, cost=tokens * 3.4e-6
-            )
-        if name == "flaky-tests" and back in (1, 7):
-            run = run._replace(final_text=None).failed("check", "the check `make test` exited 2")
-        close.close(store, run, at + chance.randrange(20, 200) * clock.SECOND)
-    operations.pause(store, "release-notes", now + 7 * clock.DAY, now)
-    operations.disable(store, "upgrade-deps", now)
+def drawn(app):
+    """The lines that Textual would send to the terminal, with the pages under a dialog."""
+    update = app.screen._compositor.render_update(full=True, screen_stack=app._background_screens)
+    return [[segment for strip in line for segment in strip] for line in update.strips]
 
 
-async def picture(store):
-    app = Matins(store)
-    async with app.run_test(size=SIZE) as pilot:
-        await pilot.press("down", "down")
-        drawn = [part for line in app.canvas.lines for part in (*line, Segment.line())]
-    with open(os.devnull, "w", encoding="utf-8") as nowhere:
-        console = Console(width=SIZE[0], file=nowhere, record=True)
-        console.print(Segments(drawn), end="")
-    svg = console.export_svg(title="matins ui", theme=MONOKAI, unique_id="ui")
+async def tour(store, size, pages=TOUR):
+    app, seen = Matins(store), {}
+    async with app.run_test(size=size) as pilot:
+        for name, (keys, words) in pages.items():
+            await pilot.press(*keys.split())
+            seen[name] = await _settled(pilot, words)
+    return seen
+
+
+def as_text(lines):
+    """Each stretch in a style is written ‹style:text›. A colour is one of the terminal's, by its number."""
+    return "".join(
+        "".join(
+            _marked(look, "".join(each.text for each in same)) for look, same in groupby(line, _look)
+        ).rstrip()
+        + "\n"
+        for line in lines
+    )
+
+
+def as_svg(lines, theme):
+    console = Console(width=sum(each.cell_length for each in lines[0]), file=io.StringIO(), record=True)
+    console.print(SegmentLines(lines, new_lines=True), end="")
+    svg = console.export_svg(title="matins ui", theme=theme, unique_id="ui")
     return re.sub(r"\s*@font-face \{.*?\}", "", svg, flags=re.DOTALL)  # Rich's would fetch a font.
 
 
-def main(path):
-    with tempfile.TemporaryDirectory() as home, mock.patch.object(clock, "now", lambda: NOW):
-        os.environ |= {"MATINS_HOME": home, "MATINS_TIMER": "none", "TZ": "UTC"}
+async def _settled(pilot, words):
+    """The footer, for one, is drawn after the page."""
+    before, deadline = None, time.monotonic() + 120
+    while True:
+        await pilot.pause()
+        lines = drawn(pilot.app)
+        text = as_text(lines)
+        has_footer = any(each.text.strip() for each in lines[-1])
+        if text == before and words in text and has_footer and not any(pilot.app.workers):
+            return lines
+        assert time.monotonic() < deadline, f"{words!r} was never drawn\n{text}"
+        before = text
+
+
+def _look(segment):
+    style = segment.style or Style()
+    words = [name for name in ("bold", "dim", "italic", "underline", "reverse") if getattr(style, name)]
+    for prefix, colour in (("", style.color), ("on ", style.bgcolor)):
+        if colour and not colour.is_default:
+            words.append(f"{prefix}{colour.name if colour.number is None else colour.number}")
+    return " ".join(words)
+
+
+def _marked(look, text):
+    if not look or (not text.strip() and not re.search("reverse|underline|on ", look)):
+        return text
+    return f"‹{look}:{text}›"
+
+
+def _draw_all(store, folder, with_pictures):
+    tours = {size: asyncio.run(tour(store, size)) for size in SIZES}
+    for name in TOUR:
+        parts = (f"{width}x{height}\n{as_text(tours[width, height][name])}" for width, height in SIZES)
+        (folder / f"{name}.txt").write_text("\n".join(parts), encoding="utf-8", newline="\n")
+        for width, height in SIZES if with_pictures else ():
+            for shade, theme in THEMES.items():
+                svg = as_svg(tours[width, height][name], theme)
+                (folder / f"{name}-{width}x{height}-{shade}.svg").write_text(svg, encoding="utf-8")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", nargs="?", type=Path)
+    parser.add_argument("--pictures", action="store_true")
+    args = parser.parse_args()
+    folder = (args.folder or SNAPSHOTS).absolute()
+    folder.mkdir(exist_ok=True)
+    with tempfile.TemporaryDirectory() as scratch, mock.patch.object(clock, "now", lambda: sample.NOW):
+        home = os.path.realpath(scratch)
+        kept = {name: os.environ[name] for name in ("PATH", "SYSTEMROOT") if name in os.environ}
+        os.environ.clear()
+        os.environ |= kept | {"HOME": home, "USERPROFILE": home, "MATINS_TIMER": "none", "TZ": "UTC"}
         if hasattr(time, "tzset"):
             time.tzset()
-        with closing(Store(home)) as store:
-            fill(store, NOW)
+        # The first steps name the agents that are installed.
+        with (
+            closing(Store()) as store,
+            mock.patch("matins.tui.pages.welcome.installed", lambda: ["claude", "pi"]),
+        ):
+            sample.fill(store, sample.NOW)
             serving = locks.Lock(wake.serve_lock(store))
             serving.take(wait=False)
-            svg = asyncio.run(picture(store))
+            if not args.folder:
+                picture = asyncio.run(tour(store, (118, 30), {"jobs": TOUR["jobs"]}))["jobs"]
+                (ROOT / "docs" / "ui.svg").write_text(as_svg(picture, MONOKAI), encoding="utf-8")
+            _draw_all(store, folder, args.pictures)
             serving.release()
-    with open(path, "w", encoding="utf-8") as file:
-        file.write(svg)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main()

@@ -9,6 +9,11 @@ from textual import events
 from matins import clock
 from matins.service import operations
 from matins.tui.app import Matins
+from scripts.screenshot import drawn
+
+KEYS = {"\t": "tab", "\n": "enter", "\b": "backspace", " ": "space"}
+KEYS |= {"/": "slash", "?": "question_mark", "!": "exclamation_mark"}
+CHARACTERS = {"space": " "}
 
 
 def pytest_pyfunc_call(pyfuncitem):
@@ -26,7 +31,7 @@ class User:
 
     @property
     def lines(self):
-        return [strip.text.rstrip() for strip in self.app.screen._compositor.render_strips()]
+        return ["".join(each.text for each in line).rstrip() for line in drawn(self.app)]
 
     @property
     def screen(self):
@@ -36,7 +41,7 @@ class User:
         """Wherever the lines break."""
         return " ".join(text.split()) in " ".join(self.screen.split())
 
-    async def until(self, condition, seconds=90):
+    async def until(self, condition, seconds=25):
         deadline = time.monotonic() + seconds
         while not condition():
             assert time.monotonic() < deadline, f"waited in vain\n{self.screen}"
@@ -46,26 +51,25 @@ class User:
         await self.until(lambda: all(map(self.has, filter(None, texts))))
 
     async def press(self, *keys, sees=""):
-        await self.pilot.press(*keys)
-        await self.sees(sees)
-
-    async def type(self, text, sees=""):
         """In one burst, as over a slow link."""
-        for character in text:
-            named = {"\t": "tab", "\n": "enter", "\b": "backspace", " ": "space"}
-            self.app.post_message(events.Key(named.get(character, character), character))
+        for key in keys:
+            self.app.post_message(
+                events.Key(KEYS.get(key, key), CHARACTERS.get(key, key if len(key) == 1 else None))
+            )
         await self.pilot.pause()
         await self.sees(sees)
 
+    async def type(self, text, sees=""):
+        await self.press(*text, sees=sees)
+
     async def fill(self, **texts):
-        """Fields of the open form, which must come at or after the cursor."""
-        for label, text in texts.items():
-            form = self.app.desk.page
-            await self.type("\t" * ([field.key for field in form.fields].index(label) - form.cursor))
-            await self.type("\b" * len(form.typing().text) + text)
+        """Fields of the open form. A choice is stepped with spaces."""
+        for key, text in texts.items():
+            await self.app.page.go_to(key)
+            await self.type("\b" * len(self.app.page.text_of(key)) + text)
 
     async def rests(self):
-        await self.until(lambda: not self.app.desk.pending)
+        await self.until(lambda: not self.app.background.pending)
         await self.pilot.pause()
 
 

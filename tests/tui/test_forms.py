@@ -1,9 +1,11 @@
 """The forms for a job and a profile, and the settings."""
 
 from textual import events
+from textual.widgets._collapsible import CollapsibleTitle
 
 from matins import clock
 from matins.model import options
+from matins.model.agent import NAMES
 from matins.service import operations
 from matins.store import jobs, settings
 
@@ -23,20 +25,42 @@ async def test_every_option_has_a_field_with_its_help(ui):
     async with ui() as user:
         await user.press("n")
         seen = ""
-        for _ in range(len(options.OPTIONS) + 2):
-            seen += user.screen
+        for _ in range(len(options.OPTIONS) + len(options.GROUPS) + 1):
+            if isinstance(user.app.focused, CollapsibleTitle):
+                await user.type(" ")
+            await user.pilot.pause()
+            seen += " ".join(user.screen.replace("█", "│").split())
             await user.type("\t")
-    assert [each.flag for each in options.OPTIONS.values() if f"› {each.flag} " not in seen] == []
+    assert [each.flag for each in options.OPTIONS.values() if f" {each.flag} │" not in seen] == []
     assert options.OPTIONS["gate"].help in seen
+    for default in ("timeout │ 30m", "deliver │ new", "access │ inherit", "memory │ no"):
+        assert default in seen
+
+
+async def test_a_choice_is_stepped_or_picked_from_its_list(ui, add, store):
+    add("one")
+    async with ui() as user:
+        await user.press("e")
+        await user.fill(notify_on="  ")
+        await user.fill(enabled="")
+        await user.press("enter", "up", "enter", "q", "1", "ctrl+s", sees="Changed one.")
+    job = operations.find(store, "one")
+    assert (job.spec.notify_on, job.state) == ("failure", "enabled")
 
 
 async def test_a_refusal_loses_nothing_and_goes_to_its_field(ui, store):
     async with ui() as user:
         await user.press("n")
-        await user.fill(name="one", when="1h", prompt="line 1\nline 22\b", agent="shell", timeout="soon")
+        await user.fill(
+            name="one",
+            when="1h",
+            prompt="line 1\nline 22\b",
+            agent=" " * (NAMES.index("shell") + 1),
+            timeout="soon",
+        )
         await user.fill(memory=" ")
         await user.press("ctrl+s")
-        await user.sees("timeout: ", "› timeout │ soon")
+        await user.sees("timeout: ", "timeout █ soon")
         assert jobs.names(store) == []
         await user.fill(timeout="90s")
         await user.press("ctrl+s", sees="Added one.")
@@ -49,7 +73,7 @@ async def test_leaving_with_unsaved_text_asks_first(ui):
         await user.type("nq1")
         await user.press("escape", sees="Leave, and lose what you typed?")
         await user.press("n", "ctrl+c", sees="Quit, and lose what you typed?")
-        await user.press("escape", sees="name │ q1")
+        await user.press("escape", sees="name █ q1")
         await user.press("escape", "y", sees="Welcome")
 
 
@@ -59,6 +83,7 @@ async def test_a_paste_is_text_and_never_keys(ui, add, store):
         user.app.post_message(events.Paste("rq "))
         await user.type("e\t")
         user.app.post_message(events.Paste("first\n\tsecond"))
+        await user.sees("second")
         await user.fill(check="")
         user.app.post_message(events.Paste("make\ntest"))
         await user.press("ctrl+s", sees="Changed one.")
@@ -72,9 +97,8 @@ async def test_a_long_paste_scrolls_and_can_be_undone(ui):
         await user.type("n\t\tstart")
         user.app.post_message(events.Paste("".join(f"\nline {n}" for n in range(30))))
         await user.sees("line 29")
-        await user.press("ctrl+z", sees="prompt │ start │ │")
-        await user.press("ctrl+y", "tab", sees="start │ line 0")
-        await user.press("shift+tab", sees="line 29")
+        await user.press("ctrl+z", sees="prompt █ start █ █")
+        await user.press("ctrl+y", sees="line 29")
 
 
 async def test_an_edit_sends_only_what_was_changed(ui, add, store):
@@ -131,7 +155,7 @@ async def test_a_profile_is_made_changed_and_deleted(ui, add, store):
 async def test_a_setting_is_refused_changed_and_unset(ui, store):
     async with ui() as user:
         await user.type("7/parallel\n\nx\n")
-        await user.sees('"4x" is not a whole number', "› 4x")
+        await user.sees('"4x" is not a whole number', "4x")
         await user.type("\b2\n", sees="max-parallel is 42.")
         await user.press("ctrl+d", "y", sees="Unset max-parallel.")
     assert settings.get(store, "max-parallel") == "4"

@@ -44,7 +44,7 @@ async def test_a_job_is_enabled_paused_resumed_and_disabled(ui, add, store):
         await user.press("space")
         await user.sees("Enabled one. It runs next", "one enabled")
         await user.type("pnever mind\n")
-        await user.sees('"never', "› never mind")
+        await user.sees('"never', "never mind")
         await user.type("\b" * 10 + "3d\n", sees="one paused")
         assert 2.9 < (operations.find(store, "one").paused_until - clock.now()) / clock.DAY <= 3.05
         await user.press("p", sees="Resumed one.")
@@ -73,7 +73,7 @@ async def test_a_key_on_a_deleted_job_leaves_alone_the_job_that_took_its_name(ui
     operations.delete(store, "one", clock.now())
     add("one")
     async with ui() as user:
-        await user.press("a", "home", "space", sees='the name "one" has passed to another job')
+        await user.press("a", "home", "u", sees='the name "one" has passed to another job')
     assert operations.find(store, "one").state == "disabled"
 
 
@@ -94,7 +94,7 @@ async def test_changes_made_elsewhere_appear_and_the_cursor_keeps_its_job(ui, ad
     async with ui() as user:
         matins.shell("aardvark", "echo from elsewhere; exit 3")
         matins("run", "aardvark", status=1)
-        await user.sees("aardvark disabled ✗", "── middle")
+        await user.sees("aardvark disabled ✗", "─ middle")
         await user.press("up", sees="✗ failed: agent")
 
 
@@ -105,10 +105,10 @@ async def test_jobs_are_searched_sorted_and_clicked(ui, add):
         await user.type("/ECHO 100%\n")
         await user.sees('Jobs 1, with "ECHO 100%"', "late enabled")
         await user.press("escape", "s")
-        await user.sees("Jobs 2, by next time", "── soon")
+        await user.sees("Jobs 2, by next time", "─ soon")
         row = next(y for y, line in enumerate(user.lines) if line.startswith(" late"))
         await user.pilot.click(offset=(3, row))
-        await user.sees("── late")
+        await user.sees("─ late")
         await user.pilot.click(offset=(3, row))
         await user.sees("read as", "── Prompt")
         await user.pilot.click(offset=(user.lines[0].index("Settings"), 0))

@@ -1,23 +1,17 @@
 """The timeline and usage, and every page at every size."""
 
-import subprocess
-import sys
-from pathlib import Path
-
 import pytest
 
 from matins import clock
 from matins.accounts import ledger
 from matins.model.holds import Hold
-from matins.service import config, operations
+from matins.model.quota import Reading
+from matins.service import config, operations, owed
 from matins.store import accounts
-from scripts import screenshot
-
-ROOT = Path(__file__).parents[2]
+from scripts import sample
 
 
-@pytest.mark.parametrize("size", [(80, 24), (200, 60)])
-async def test_every_page_says_something_when_empty(ui, size):
+async def test_every_page_says_something_when_empty(ui):
     expected = (
         "Welcome",
         "No runs.",
@@ -26,37 +20,34 @@ async def test_every_page_says_something_when_empty(ui, size):
         "No tokens",
         "No profiles.",
         "retention",
+        "No proposal waits.",
+        "Nothing is owed.",
     )
-    async with ui(size) as user:
+    async with ui() as user:
         for number, text in enumerate(expected, 1):
             await user.type(str(number))
-            await user.sees(text, "? all keys", "q quit")
-            await user.press("down", "end", "?", sees="go to a tab")
+            await user.sees(text, "? keys")
+            await user.press("down", "end", "?", sees="go to a page")
 
 
-@pytest.mark.parametrize("size", [(80, 24), (200, 60), (30, 8), (3, 2)])
-async def test_every_page_fits_when_full(ui, store, size):
-    screenshot.fill(store, clock.now())
-    pages = {
-        "1jj": "14 commits landed overnight",
-        "\n": "Sum up yesterday's commits.",
-        "\nf": "**14 commits**",
-        "2": "✓ ok",
-        "3": "── flaky-tests failed: check",
-        "4": "backup-check",
-        "5": "at this rate",
-        "7w": "Make a job",
-        "1e\t": "Edit digest",
-    }
+@pytest.mark.parametrize("size", [(30, 8), (3, 2)])
+async def test_every_page_survives_a_tiny_terminal(ui, store, size):
+    sample.fill(store, clock.now())
     async with ui(size) as user:
-        for keys, text in pages.items():
+        for keys in ("1jj", "\n", "\nf", "?", *"2345689", "7w", "1e\t"):
             await user.type(keys)
-            if size[0] >= 80:
-                await user.sees(text)
-                assert len(user.app.canvas.lines) == size[1]
-                assert max(sum(part.cell_length for part in line) for line in user.app.canvas.lines) < size[0]
         await user.pilot.resize_terminal(100, 30)
         await user.sees("Edit digest", "^s save")
+
+
+async def test_the_palette_finds_a_job_and_a_command(ui, add):
+    add("one")
+    add("quarterly")
+    async with ui() as user:
+        await user.press("ctrl+p", *"quart", sees="Open this job")
+        await user.press("enter", sees="read as")
+        await user.press("ctrl+p", *"enable", sees="Enable space")
+        await user.press("enter", sees="Enabled quarterly.")
 
 
 async def test_the_timeline_counts_and_marks_each_slot(ui, add, store):
@@ -74,26 +65,31 @@ async def test_the_timeline_counts_and_marks_each_slot(ui, add, store):
     assert (rows["held"][0], rows["held"][1].replace("·", "")) == ("4", "○○●●")
 
 
-async def test_usage_shows_spending_and_budgets_and_clears_a_hold(ui, store):
+async def test_usage_shows_quota_spending_and_budgets_and_clears_a_hold(ui, store):
     now = clock.now()
     config.put(store, "budget-month", "5")
     accounts.add_spend(store, "dear", ledger.day(now), 2_000_000, 3.5)
     accounts.add_spend(store, "local", ledger.day(now), 50_000, None)
     accounts.put_hold(store, Hold("claude", "auth", now, None, now, 0, "[red]log in[/] \x1b[2J"))
+    accounts.put_reading(store, Reading("5h", 0.75, now + clock.HOUR, now, account="codex"), now)
     async with ui() as user:
-        await user.press("5")
+        await user.press("5", sees=f"codex 5h {'━' * 12}{'┄' * 4} 75% used")
         await user.sees("dear 2.00M $3.50", "local 50.0k no price", "$1.50 left of the budget of $5 a month")
         await user.sees("claude is held", r"[red]log in[/] \x1b[2J")
         await user.press("c")
-        await user.sees("Clear the hold on which account?", "› claude")
+        await user.sees("Clear the hold on which account?", "will start. claude")
         assert ledger.standing(store, now)
         await user.press("enter")
         await user.sees("Cleared claude.", "No account is held.")
         await user.press("t", "enter", sees="Runs of dear")
 
 
-def test_the_picture_for_the_docs_is_drawn_and_stands_alone(matins, tmp_path):
-    command = [sys.executable, "-m", "scripts.screenshot", tmp_path / "ui.svg"]
-    subprocess.run(command, cwd=ROOT, env=matins.env, check=True)
-    drawn = (tmp_path / "ui.svg").read_text(encoding="utf-8")
-    assert "flaky-tests" in drawn and "https://cdn" not in drawn and tmp_path.name not in drawn
+async def test_the_queue_says_why_an_item_waits_and_drops_it(ui, store):
+    sample.fill(store, clock.now())
+    async with ui() as user:
+        await user.press("9")
+        await user.sees("2 owed", "advisory-4821 1d6h disabled", "Please look at advisory-4821.")
+        await user.press("ctrl+d", sees="Drop advisory-4821 of upgrade-deps?")
+        await user.press("y")
+        await user.sees("1 owed", "Please look at v2.4.0.")
+    assert [item.key for item in owed.listed(store, None)] == ["v2.4.0"]

@@ -6,6 +6,8 @@ import psutil
 import pytest
 
 from matins import clock
+from matins.execute import live
+from matins.model.mask import Mask
 from matins.model.run import fresh
 from matins.notify import inbox
 from matins.store import runs
@@ -38,7 +40,36 @@ async def test_an_agents_run_is_a_chat_that_can_be_answered(ui, pi, server):
         await user.sees("│ 39 │ 40", "**Counted**")
         await user.type("RThank you\n")
         await user.sees("> Thank you", "You are welcome.", "✓ ok")
+        await user.press("home", sees="> Count to forty.")
     assert server.requests[-1].user == ["Count to forty.", "Thank you"]
+
+
+async def test_a_reply_goes_to_the_run_on_the_screen_and_shows_its_earlier_turns(ui, pi, server, matins):
+    pi("look", "Look.")
+    server.play(["The older answer.", "The newer answer.", "The answer to the reply."])
+    older = matins.json("run", "look")[-1]
+    matins("run", "look")
+    async with ui() as user:
+        await user.type("2j\n", sees="The older answer.")
+        await user.type("RAnd then?\n")
+        await user.sees("> Look. The older answer.", "> And then? The answer to the reply.", "✓ ok")
+        assert not user.has("The newer answer.")
+        await user.press("escape", "end", "enter", sees="next turn")
+        await user.press("enter", sees="The answer to the reply.")
+    assert matins.json("log", "look")[-1]["sessionId"] == older["sessionId"]
+
+
+async def test_live_text_is_shown_until_the_transcript_has_it(ui, add, store):
+    add("slow", "sleep 600")
+    async with ui() as user:
+        await user.press("r", sees="> sleep 600")
+        (run,) = runs.running(store)
+        for draft in ("Half a [b]sen", "Half a [b]sentence, and the rest."):
+            live.Writer(store, run, Mask([])).update(draft, "")
+            await user.sees(draft)
+        assert user.screen.count("Half a") == 1
+        await user.press("ctrl+k", "y", sees="failed: killed")
+        assert not user.has("Half a")
 
 
 async def test_an_answer_is_plain_text_on_every_page(ui, pi, server, matins):
@@ -71,7 +102,7 @@ async def test_a_run_is_followed_live_and_killed_after_a_question(ui, add, matin
         await user.sees("▸ running", "1 running", "sleep 600 one,")
         (matins.folder / "go").touch()
         await user.sees("198 199")
-        await user.press("home", sees="end follow")
+        await user.press("home", sees="End follows")
         assert " one, two" in user.lines
         await user.press("r", sees="was not run (overlap)")
         await user.press("ctrl+k", sees="Kill the run of slow?")
@@ -102,7 +133,7 @@ async def test_a_long_chat_is_searched(ui, add, matins):
     matins("run", "long", "--json")
     async with ui() as user:
         await user.type("2\n/NEEDLE\n", sees="99999 100000 Needle 100001")
-        await user.type("/no such words\n", sees='"no such words" is not in this run')
+        await user.type("/no such words\n", sees='"no such words" is not in this chat')
         await user.type("/29999\n", sees="29998 29999 30000")
         await user.press("n", sees="129998 129999 130000")
 
@@ -134,12 +165,12 @@ async def test_the_inbox_puts_trouble_first_and_marks_what_is_read(ui, store, ma
     matins.settled(count=3)
     async with ui() as user:
         await user.press("3")
-        await user.sees("Inbox (3)", "── bad failed")
+        await user.sees("Inbox(3)", "─ bad failed")
         await user.press("enter")
-        await user.sees("✗ failed: agent", "Inbox (2)")
-        await user.press("escape", "m", sees="Inbox (1)")
+        await user.sees("✗ failed: agent", "Inbox(2)")
+        await user.press("escape", "m", sees="Inbox(1)")
         await user.press("M", sees="Mark 1 read?")
         await user.press("y", sees="Nothing unread.")
         await user.press("a", "m")
-        await user.sees("Inbox (1)", "bad failed")
+        await user.sees("Inbox(1)", "bad failed")
     assert inbox.unread(store).total == 1

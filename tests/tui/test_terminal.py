@@ -8,7 +8,7 @@ from tests.sessions.terminal import Terminal, until
 CRASH = """
 import sys
 from matins.__main__ import main
-from matins.jobs import report
+from matins.service import report
 
 report.reading = None
 sys.argv[1:] = ["ui"]
@@ -52,10 +52,10 @@ def test_a_crash_prints_no_secret(matins):
 
 def test_a_queues_job_is_listed_followed_and_killed_from_another_machine(tmp_path):
     with Fleet(tmp_path) as fleet:
-        laptop, desk = fleet.machine("laptop"), fleet.machine("desk")
+        laptop, office = fleet.machine("laptop"), fleet.machine("office")
         fleet.worker(fleet.machine("box"), "--allow-shell")
         laptop.shell("far", "echo sum $((40 + 2)); sleep 600", "--on", "q")
-        terminal = Terminal(desk.command("ui"), desk.env, desk.folder)
+        terminal = Terminal(office.command("ui"), office.env, office.folder)
         try:
             terminal.shows("far disabled shell@q")
             terminal.press("r")

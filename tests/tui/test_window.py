@@ -6,12 +6,17 @@ import random
 import pytest
 from rich.cells import cell_len
 
-from matins.tui import lines, markdown, window
-from matins.tui.scroll import Scroll
+from matins.tui.chat import conversation, lines, markdown, window
+from matins.tui.chat.scroll import Scroll
 
 
 def record(kind, text):
     return json.dumps({"type": f"matins.{kind}", "text": text}).encode() + b"\n"
+
+
+def drawn(scroll, path, *how):
+    with conversation.opened([str(path)]) as file:
+        return scroll.draw(file, None, *how)
 
 
 def transcript(seed):
@@ -50,7 +55,7 @@ def test_paging_either_way_passes_every_line_once(tmp_path, seed):
     def draw(scroll, height):
         return [
             lines.text_of(line)
-            for line in scroll.draw(tmp_path / "t", None, False, [lines.put("end")], 60, height)
+            for line in drawn(scroll, tmp_path / "t", False, [lines.put("end")], 60, height)
         ]
 
     every, scroll = draw(Scroll(), 10_000), Scroll()
@@ -64,11 +69,23 @@ def test_paging_either_way_passes_every_line_once(tmp_path, seed):
         assert draw(scroll, 10) == every[top : top + 10]
 
 
+def test_the_turns_of_a_conversation_read_as_one_file(tmp_path):
+    whole = transcript(0)
+    (tmp_path / "t").write_bytes(whole[100:-100])
+    with conversation.opened(
+        [whole[:100], str(tmp_path / "gone"), str(tmp_path / "t"), whole[-100:]]
+    ) as file:
+        assert window.size(file, False) == len(whole)
+        for start in (0, 99, 100, len(whole) - 101):
+            file.seek(start)
+            assert file.read() == whole[start:]
+
+
 def test_a_record_still_being_written_is_left_for_later(tmp_path):
     whole, scroll = record("output", "one, ") + record("output", "two\n"), Scroll()
     for data, expected in ((whole[:-5], "one, "), (whole, "one, two")):
         (tmp_path / "t").write_bytes(data)
-        assert list(map(lines.text_of, scroll.draw(tmp_path / "t", None, True, [], 60, 5))) == [expected]
+        assert list(map(lines.text_of, drawn(scroll, tmp_path / "t", True, [], 60, 5))) == [expected]
 
 
 def test_opening_reads_only_what_is_in_sight(tmp_path, monkeypatch):
@@ -77,7 +94,7 @@ def test_opening_reads_only_what_is_in_sight(tmp_path, monkeypatch):
     monkeypatch.setattr(
         window.view, "decode", lambda line, agent: decoded.append(line) or decode(line, agent)
     )
-    assert len(Scroll().draw(tmp_path / "t", None, False, [], 60, 20)) == 20
+    assert len(drawn(Scroll(), tmp_path / "t", False, [], 60, 20)) == 20
     assert 20 <= len(decoded) < 100
 
 

@@ -3,6 +3,7 @@
 from typing import Literal
 
 from matins.model.message import Entry
+from matins.model.run import Run
 from matins.store import Store, messages
 from matins.store.rows import REMOTE
 
@@ -24,6 +25,10 @@ def job_keys(store: Store, order: Order, words: str = "", *, gone: bool = False)
     holding, patterns = _holding(_OF_JOB, words)
     query = f"SELECT key FROM {source} WHERE {states} {holding} ORDER BY {_ORDERS[order]} jobs.id, key"
     return [row[0] for row in store.db.execute(query, patterns)]
+
+
+def job_names(store: Store) -> list[tuple[int, str]]:
+    return store.db.execute("SELECT key, id FROM jobs WHERE state IN ('enabled', 'disabled')").fetchall()
 
 
 def longest_name(store: Store) -> int:
@@ -55,6 +60,31 @@ def recent(store: Store, name: str, key: int, limit: int) -> list[tuple[str, int
         FROM runs WHERE job_id = ? AND +job_key = ?
         ORDER BY position DESC, rowid DESC LIMIT ?"""
     return store.db.execute(query, (name, key, limit)).fetchall()[::-1]
+
+
+def owed_by_job(store: Store) -> dict[int, int]:
+    query = "SELECT job_key, count(*) FROM items WHERE state IN ('owed', 'aside') GROUP BY job_key"
+    return dict(store.db.execute(query).fetchall())
+
+
+def owed_ids(store: Store, words: str = "") -> list[str]:
+    """Of the items that wait or were set aside, in the order of the line."""
+    holding, patterns = _holding("printf('%s %s %s %s', job_id, key, wait, folder)", words)
+    query = f"SELECT id FROM items WHERE state IN ('owed', 'aside') {holding} ORDER BY +position"
+    return [row[0] for row in store.db.execute(query, patterns)]
+
+
+def turns_of_session(store: Store, run: Run, limit: int, *, later: bool = False) -> list[str]:
+    """The ids of the job's runs in the same session, before this one or after it, nearest first.
+
+    Only the job's next thousand records are looked at, so a long history costs nothing.
+    """
+    side, order = (">", "ASC") if later else ("<", "DESC")
+    query = f"""SELECT id FROM (SELECT id, job_key, session_id, position FROM runs WHERE job_id = ?
+        AND position {side} ? ORDER BY position {order} LIMIT 1000)
+        WHERE job_key = ? AND session_id = ? ORDER BY position {order} LIMIT ?"""
+    values = (run.job_id, run.position, run.job_key, run.session_id, limit)
+    return [row[0] for row in store.db.execute(query, values)]
 
 
 def inbox_ids(store: Store, words: str = "", *, read: bool = False) -> list[int]:

@@ -1,82 +1,212 @@
 """What can be done to a job from any page that shows it or one of its runs."""
 
 from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
+
+from textual.binding import Binding
 
 from matins import clock
 from matins.errors import Failure, quote
 from matins.model.job import Job
 from matins.model.run import Run
 from matins.service import backend
-from matins.store import Store, items, jobs
+from matins.store import Store, jobs
 from matins.tui import marks
-from matins.tui.desk import FAULTS, Desk
-from matins.tui.page import Gone, Key, Typing, job_at
+from matins.tui.dialogs import Ask
+from matins.tui.page import Gone, Page, job_at
 
 if TYPE_CHECKING:
     from matins.service.operations import Change
+    from matins.tui.app import Matins
+
+_OF_BOTH = (
+    Binding("r", "start", "run", tooltip="Run the job now, and watch it"),
+    Binding("ctrl+k", "kill", "kill", tooltip="End the job's run"),
+    Binding("R", "reply", "reply", tooltip="Go on in the run's session"),
+    Binding("o", "reopen", "open in the agent", tooltip="Open the session of the job's last run"),
+    Binding("l", "list_runs", "its runs"),
+)
+# None of a run's keys changes the job: someone who reads may well press space to turn the page.
+RUN_KEYS = (
+    Binding("t", "retry", "try again", tooltip="Run the failed work again, with its data"),
+    *_OF_BOTH,
+    Binding("i", "show_job", "its job"),
+)
+JOB_KEYS = (
+    *_OF_BOTH,
+    Binding("space", "enable", "enable"),
+    Binding("space", "disable", "disable"),
+    Binding("e", "edit", "edit"),
+    Binding("p", "pause", "pause"),
+    Binding("p", "resume", "resume"),
+    Binding("ctrl+d", "delete", "delete"),
+    Binding("u", "restore", "restore"),
+)
+ACTIONS = {binding.action for binding in (*RUN_KEYS, *JOB_KEYS)}
 
 
-def keys(desk: Desk, job: Job, shown: str = "") -> list[Key]:
-    """`shown` has the labels to put at the foot of the screen; by default, all that are of use now."""
-    going, on = job.key in desk.status.running, job.state == "enabled"
-    paused, gone = (job.paused_until or 0) > desk.now, job.state == "deleted"
-    talks = job.spec.agent != "shell" and bool(job.last_run) and not going
-    table: list[tuple[str, str, Callable[[Desk, Job], None], bool]] = [
-        ("r", "run", _run, not going),
-        ("ctrl+k", "kill", _kill, going),
-        (" ", "disable" if on else "enable", _disable if on else _enable, True),
-        ("e", "edit", _edit, True),
-        ("R", "reply", _reply, talks),
-        ("l", "runs", _list_runs, True),
-        ("p", "resume" if paused else "pause", resume if paused else pause, on),
-        ("ctrl+d", "delete", _delete, True),
-        ("o", "open in the agent", _reopen, False),
-        ("u", "restore", _restore, False),
-    ]
-    if gone:
-        table = [(name, label, do, label in ("runs", "restore")) for name, label, do, _ in table]
-    return [
-        Key(name, label, partial(do, desk, job), useful and (not shown or label in shown.split()))
-        for name, label, do, useful in table
-    ]
+def in_footer(keys: tuple[Binding, ...], *actions: str) -> list[Binding]:
+    """The footer has one line, so the others are listed by "?" and in the command palette."""
+    return [replace(binding, show=binding.action in actions) for binding in keys]
 
 
-def of_run(desk: Desk, job_key: int | None) -> list[Key]:
-    """None of them changes the job: someone who reads may well press space to turn the page."""
-    try:
-        job = job_at(desk.store, job_key or 0)
-    except Gone:
-        return []
-    own = [key for key in keys(desk, job, "run kill reply") if key.name in ("r", "ctrl+k", "R", "o", "l")]
-    return [*own, Key("i", "its job", partial(show_job, desk, job.key))]
+class JobPage(Page):
+    """A page that has a job in view, and perhaps one of its runs."""
+
+    job: Job | None = None
+    run: Run | None = None
+
+    def view(self, job_key: int | None, run: Run | None = None) -> None:
+        self.job, self.run = None, run
+        with suppress(Gone):
+            self.job = job_at(self.store, job_key) if job_key else None
+
+    def offers(self, action: str) -> bool:
+        if action not in ACTIONS:
+            return super().offers(action)
+        if (job := self.job) is None:
+            return False
+        if job.state == "deleted":
+            return action in ("restore", "list_runs", "show_job")
+        is_paused, status = (job.paused_until or 0) > self.app.now, self.app.status
+        return {
+            "kill": job.key in status.running or job.key in status.owing or bool(job.spec.on),
+            "retry": self.run is not None and self.run.status in ("failed", "skipped"),
+            "enable": job.state != "enabled",
+            "disable": job.state == "enabled",
+            "pause": not is_paused,
+            "resume": is_paused,
+            "restore": False,
+        }.get(action, True)
+
+    @property
+    def _job(self) -> Job:
+        assert self.job, "`offers` lets no key through without one"
+        return self.job
+
+    def action_show_job(self) -> None:
+        self.app.show_job(self._job.key)
+
+    def action_list_runs(self) -> None:
+        self.app.show_runs(self._job.id)
+
+    def action_edit(self) -> None:
+        self.app.edit_job(self._job)
+
+    def action_enable(self) -> None:
+        from matins.service import operations
+
+        self._once_reviewed("Enable", self._operation("Enabling", "Enabled", operations.enable))
+
+    def action_disable(self) -> None:
+        from matins.service import operations
+
+        self._operation("Disabling", "Disabled", operations.disable)()
+
+    def action_delete(self) -> None:
+        from matins.service import operations
+
+        also = " and end its run" if self._job.key in self.app.status.running else ""
+        self.app.confirm(
+            f"Delete {self._job.id}{also}? Its history stays, and it can be restored.",
+            self._operation("Deleting", "Deleted", operations.delete),
+        )
+
+    def action_restore(self) -> None:
+        from matins.service import operations
+
+        self._operation("Restoring", "Restored", operations.restore)()
+
+    def action_pause(self) -> None:
+        pause(self.app, self._job)
+
+    def action_resume(self) -> None:
+        resume(self.app, self._job)
+
+    def action_start(self) -> None:
+        from matins.service import manual
+
+        app, job = self.app, self._job
+
+        def start() -> None:
+            app.background.change(
+                f"Starting {job.id}", lambda store: begun(manual.start(store, job, clock.now())), watcher(app)
+            )
+
+        self._once_reviewed("Run", start)
+
+    def action_retry(self) -> None:
+        from matins.service import manual
+
+        job, run_id = self._job, self.run and self.run.id
+        self.app.background.change(
+            f"Starting {job.id}",
+            lambda store: begun(manual.retry(store, job, run_id, clock.now())),
+            watcher(self.app),
+        )
+
+    def action_reply(self) -> None:
+        from matins.service import manual
+
+        job = self._job
+        to = manual.last_session(self.store, job, self.run)
+        began = marks.moment(marks.began(self.run or to), self.app.now)
+        self.app.push_screen(
+            Ask(
+                f"Reply to {job.id}, in the session of its run of {began}",
+                lambda store, text: begun(manual.reply(store, job, text, clock.now(), to)),
+                watcher(self.app),
+            )
+        )
+
+    def action_kill(self) -> None:
+        from matins.service import manual
+
+        app, job = self.app, self._job
+
+        def kill() -> None:
+            app.background.change(
+                f"Ending {job.id}",
+                lambda store: manual.kill(store, name_of(store, job), clock.now()),
+                lambda ended: app.say(
+                    f"Asked the run of {job.id} to end." if ended else f"{job.id} is not running."
+                ),
+            )
+
+        app.confirm(f"Kill the run of {job.id}?", kill)
+
+    def action_reopen(self) -> None:
+        from matins.service import manual, reopen
+
+        manual.last_session(self.store, self._job)
+        # Textual 8.2 does not take the terminal back after an exception.
+        with self.app.suspend(), self.app.reporting():
+            reopen.reopen(self.store, self._job)
+
+    def _operation(
+        self, doing: str, done: str, call: "Callable[[Store, str, int], Change]"
+    ) -> Callable[[], None]:
+        job = self._job
+        return partial(
+            self.app.background.change,
+            f"{doing} {job.id}",
+            lambda store: call(store, name_of(store, job), clock.now()),
+            partial(report, self.app, done),
+        )
+
+    def _once_reviewed(self, verb: str, do: Callable[[], None]) -> None:
+        """As the command does, show what an agent asked for."""
+        if (job := self._job).review:
+            self.app.show_job(job.key)
+            self.app.confirm(f"{job.id} waits for review, since {job.review}. {verb} it as shown above?", do)
+        else:
+            do()
 
 
-def new(desk: Desk) -> None:
-    from matins.tui.pages.job_form import JobForm
-
-    desk.open(JobForm(desk, None))
-
-
-def show_job(desk: Desk, key: int) -> None:
-    from matins.tui.pages.job import Detail
-
-    if not (isinstance(desk.page, Detail) and desk.page.job.key == key):
-        desk.open(Detail(desk, key))
-
-
-def show_run(desk: Desk, run: Run | None) -> None:
-    from matins.tui.pages.chat import Chat
-
-    if run is None:
-        raise Failure("there is no run to show")
-    if isinstance(desk.page, Chat):
-        desk.close(desk.page)
-    desk.open(Chat(desk, run))
-
-
-def pause(desk: Desk, job: Job | None) -> None:
+def pause(app: "Matins", job: Job | None) -> None:
     def work(store: Store, text: str) -> str:
         from matins.schedule import parse
         from matins.service import operations
@@ -84,22 +214,22 @@ def pause(desk: Desk, job: Job | None) -> None:
         now = clock.now()
         until = parse.instant(text, now, clock.zone()) if text.strip() else None
         operations.pause(store, job and name_of(store, job), until, now)
-        but = " Jobs on a queue go on; pause those by name." * (not job and backend.is_set(store))
+        but = " Jobs on a queue go on; pause those by name." if not job and backend.is_set(store) else ""
         return f"Paused {which} until {clock.local(until) if until else 'resumed'}.{but}"
 
     which = job.id if job else "all jobs"
-    desk.ask(
-        f'Pause {which} until when? "3d", "monday at 9am", or nothing for no end', work, desk.say, Typing()
+    app.push_screen(
+        Ask(f'Pause {which} until when? "3d", "monday at 9am", or nothing for no end', work, app.say)
     )
 
 
-def resume(desk: Desk, job: Job | None) -> None:
+def resume(app: "Matins", job: Job | None) -> None:
     from matins.service import operations
 
-    desk.act(
+    app.background.change(
         "Resuming",
         lambda store: operations.resume(store, job and name_of(store, job), clock.now()),
-        lambda notes: desk.say(f"Resumed {job.id if job else 'all jobs'}.", *notes),
+        lambda notes: app.say(f"Resumed {job.id if job else 'all jobs'}.", *notes),
     )
 
 
@@ -110,138 +240,26 @@ def name_of(store: Store, job: Job) -> str:
     return job.id
 
 
-def report(desk: Desk, verb: str, change: "Change") -> None:
+def report(app: "Matins", verb: str, change: "Change") -> None:
     job = change.job
-    coming = [f"It runs next {marks.moment(job.next_at, desk.now)}."] if job.next_at else []
-    desk.say(f"{verb} {job.id}.", *coming, *change.notes)
+    coming = [f"It runs next {marks.moment(job.next_at, app.now)}."] if job.next_at else []
+    app.say(f"{verb} {job.id}.", *coming, *change.notes)
 
 
-def _operate(
-    desk: Desk, job: Job, doing: str, done: str, call: "Callable[[Store, str, int], Change]"
-) -> None:
-    desk.act(
-        f"{doing} {job.id}",
-        lambda store: call(store, name_of(store, job), clock.now()),
-        partial(report, desk, done),
-    )
-
-
-def _once_reviewed(desk: Desk, job: Job, verb: str, do: Callable[[], None]) -> None:
-    """As the command does, show what an agent asked for."""
-    if job.review:
-        show_job(desk, job.key)
-        desk.confirm(f"{job.id} waits for review, since {job.review}. {verb} it as shown above?", do)
-    else:
-        do()
-
-
-def _enable(desk: Desk, job: Job) -> None:
-    from matins.service import operations
-
-    _once_reviewed(
-        desk, job, "Enable", partial(_operate, desk, job, "Enabling", "Enabled", operations.enable)
-    )
-
-
-def _disable(desk: Desk, job: Job) -> None:
-    from matins.service import operations
-
-    _operate(desk, job, "Disabling", "Disabled", operations.disable)
-
-
-def _delete(desk: Desk, job: Job) -> None:
-    from matins.service import operations
-
-    also = " and end its run" if job.key in desk.status.running else ""
-    desk.confirm(
-        f"Delete {job.id}{also}? Its history stays, and it can be restored.",
-        partial(_operate, desk, job, "Deleting", "Deleted", operations.delete),
-    )
-
-
-def _restore(desk: Desk, job: Job) -> None:
-    from matins.service import operations
-
-    _operate(desk, job, "Restoring", "Restored", operations.restore)
-
-
-def _edit(desk: Desk, job: Job) -> None:
-    from matins.tui.pages.job_form import JobForm
-
-    desk.open(JobForm(desk, job))
-
-
-def _list_runs(desk: Desk, job: Job) -> None:
-    from matins.tui.pages.runs import Runs
-
-    if not (isinstance(desk.page, Runs) and desk.page.name == job.id):
-        desk.open(Runs(desk, job.id))
-
-
-def _run(desk: Desk, job: Job) -> None:
-    from matins.service import manual
-
-    def work(store: Store) -> Run:
-        return _begun(store, manual.start(store, job, clock.now()))
-
-    _once_reviewed(desk, job, "Run", lambda: desk.act(f"Starting {job.id}", work, _watcher(desk)))
-
-
-def _reply(desk: Desk, job: Job) -> None:
-    from matins.service import manual
-
-    last = manual.last_session(desk.store, job)
-    desk.ask(
-        f"Reply to {job.id}, in the session of its run of {marks.moment(marks.began(last), desk.now)}",
-        lambda store, text: _begun(store, manual.reply(store, job, text, clock.now())),
-        _watcher(desk),
-        Typing(),
-    )
-
-
-def _begun(store: Store, run: Run) -> Run:
+def begun(run: Run) -> Run:
     if run.status == "skipped":
         raise Failure(f"{quote(run.job_id)} was not run ({run.reason}): {run.error}")
     return run
 
 
-def _watcher(desk: Desk) -> Callable[[Run], None]:
+def watcher(app: "Matins") -> Callable[[Run], None]:
     """Opens the run, unless the user has gone on to something else."""
-    page = desk.page
+    page = app.page
 
     def watch(run: Run) -> None:
-        if desk.page is page and not desk.question:
-            show_run(desk, run)
+        if app.screen is page:
+            app.show_run(run)
         else:
-            desk.say(f"Started {run.job_id}.")
+            app.say(f"Started {run.job_id}.")
 
     return watch
-
-
-def _kill(desk: Desk, job: Job) -> None:
-    from matins.service import manual
-
-    def kill() -> None:
-        desk.act(
-            f"Ending {job.id}",
-            lambda store: manual.kill(store, name_of(store, job), clock.now()),
-            lambda ended: desk.say(
-                f"Asked the run of {job.id} to end." if ended else f"{job.id} is not running."
-            ),
-        )
-
-    if not (job.spec.on or job.key in desk.status.running or items.count(desk.store, job.key)):
-        raise Failure(f"{quote(job.id)} is not running")
-    desk.confirm(f"Kill the run of {job.id}?", kill)
-
-
-def _reopen(desk: Desk, job: Job) -> None:
-    from matins.service import manual, reopen
-
-    manual.last_session(desk.store, job)
-    with desk.app.suspend():
-        # Textual 8.2 does not take the terminal back after an exception.
-        try:
-            reopen.reopen(desk.store, job)
-        except FAULTS as error:
-            desk.fail(error)

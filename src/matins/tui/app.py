@@ -1,208 +1,272 @@
-"""The Textual application: it takes keys and clicks, watches the store, and draws the open page."""
+"""The Textual application: its pages, the keys that work everywhere, and the watch on the store."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import asyncio
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from functools import partial
 from importlib import import_module
 
 from rich.traceback import Traceback
 from textual import events
-from textual.app import App, ComposeResult
+from textual.actions import ActionParseResult
+from textual.app import App, SystemCommand
+from textual.binding import Binding
+from textual.dom import DOMNode
+from textual.screen import Screen
 
 from matins import clock
+from matins.errors import Failure
+from matins.model.job import Job
+from matins.model.run import Run
 from matins.service import timer
 from matins.service.health import health
-from matins.store import Store
-from matins.tui import frame, keys
-from matins.tui.desk import FAULTS, TABS, Desk
-from matins.tui.page import Gone, Typing
-from matins.tui.widgets import Canvas, ManyLines, OneLine
+from matins.store import Store, jobs
+from matins.tui import status
+from matins.tui.background import FAULTS, Background
+from matins.tui.dialogs import Confirm, Dialog
+from matins.tui.header import TABS
+from matins.tui.page import Gone, Page
+from matins.tui.queues import Pull
 
-_POLL = 0.4
+_POLL_SECONDS = 0.4
 _POLLS_TO_A_CHECK = 5
 # Loaded one by one after the first draw, so that neither it nor a later key waits for them.
-_LATER = (
-    "markdown_it",
-    "rich.markdown",
-    "matins.dispatch.manual",
-    "matins.jobs.door",
+_LOADED_LATER = (
+    "matins.tui.chat.markdown",
+    "matins.service.manual",
     "matins.schedule.parse",
-    *(f"matins.tui.pages.{name.lower()}" for name in (*TABS, "chat", "job", "job_form")),
+    *(f"matins.tui.pages.{name.lower()}" for name in (*TABS, "chat", "job", "help")),
+    "matins.tui.forms.job",
 )
+
+
+def _tab(name: str) -> Page:
+    page: Page = getattr(import_module(f"matins.tui.pages.{name.lower()}"), name)()
+    return page
+
+
+def _job_finder() -> type:
+    from matins.tui.palette import JobFinder
+
+    return JobFinder
 
 
 class Matins(App[None]):
     TITLE = "matins"
-    AUTO_FOCUS = None
-    ENABLE_COMMAND_PALETTE = False
-    CSS = """
-    Screen { overflow: hidden; layers: page editor; }
-    Canvas { layer: page; width: 100%; height: 100%; }
-    OneLine, ManyLines { layer: editor; position: absolute; display: none; padding: 0; scrollbar-size: 0 0; }
-    /* Textual 8.2 crashes on an undo that makes a scrollbar go, even one with no width. */
-    ManyLines { overflow-y: scroll; }
-    OneLine > .input--cursor, ManyLines .text-area--cursor {
-        color: ansi_default !important; background: ansi_default !important; text-style: reverse !important;
-    }
-    """
+    ALLOW_SELECT = False
+    CSS_PATH = "app.tcss"
+    MODES = {name: partial(_tab, name) for name in (*TABS, "Welcome")}
+    COMMANDS = {*App.COMMANDS, _job_finder}
+    BINDINGS = [
+        *(Binding(str(n), f"show_tab('{tab}')", tab, show=False) for n, tab in enumerate(TABS, 1)),
+        Binding("ctrl+p", "command_palette", "find a command or a job", show=False),
+        Binding("q", "leave", "quit", show=False),
+        Binding("ctrl+c,ctrl+q", "quit", "quit, from a form too", show=False, priority=True),
+        Binding("question_mark", "help", "keys"),
+    ]
 
     def __init__(self, store: Store) -> None:
+        self.store, self.now = store, clock.now()
+        self.DEFAULT_MODE = self._mode_of(TABS[0])  # type: ignore[misc]
         super().__init__()
         self.theme = "ansi-dark"  # The terminal's own colours, so it suits a light one too.
-        self.desk, self.canvas = Desk(self, store), Canvas()
-        self._editors = OneLine(), ManyLines()
-        self._typing: Typing | None = None
-        self._typed = ""
+        self.animation_level = "none"
+        self.background, self.pull = Background(self), Pull(store.home)
+        self.note = self.error = ""
+        """A note goes at the next key. An error stays until it is dismissed, or the next thing is tried."""
         self._polls = -1
-        self._is_owed = False
         self._seen = self._version()
-        self.desk.load()
+        self.status = status.read(store, self.now)
 
-    def compose(self) -> ComposeResult:
-        yield self.canvas
-        yield from self._editors
+    @property
+    def page(self) -> Page:
+        """The one in sight, which may have a dialog over it."""
+        return next(screen for screen in reversed(self.screen_stack) if isinstance(screen, Page))
 
     def on_mount(self) -> None:
-        self.redraw()
-        self.set_interval(_POLL, self._poll)
-        self.call_after_refresh(self._warm, list(_LATER))
-
-    def on_resize(self) -> None:
-        self.call_later(self.redraw)
+        self.set_interval(_POLL_SECONDS, self._poll)
+        self.call_after_refresh(self._load_modules, _LOADED_LATER)
 
     async def on_event(self, event: events.Event) -> None:
-        """Each key is dealt with before the next. In Textual's own queues, a burst of them can change order."""
-        if isinstance(event, events.Key):
-            # Space may step to another choice, which the editor must have before the next letter.
-            with self._then_redraw(soon=bool(self._typing) and event.is_printable and event.key != "space"):
-                await self._press(event)
-        elif isinstance(event, events.Paste):
-            if self._typing:
-                with self._then_redraw():
-                    self._editor.put(event.text)
-                    self._take_text()
-        else:
+        """Each key takes effect before the next is looked at.
+
+        Textual passes a key to the focused widget and finds its binding later, when it has bubbled up. In a
+        burst, as over a slow link, the letters after "/" would be taken for commands.
+        """
+        if not isinstance(event, events.Key | events.Paste):
             await super().on_event(event)
+        elif not event.is_forwarded:
+            await self._let_widgets_catch_up()
+            if self.note:
+                self.say()
+            bound = self.active_bindings.get(event.key) if isinstance(event, events.Key) else None
+            if not (bound and await self.run_action(bound.binding.action, bound.node)):
+                await super().on_event(event)
 
-    def on_click(self, event: events.Click) -> None:
-        desk = self.desk
-        if desk.question or event.widget in self._editors:
-            return
-        with self._then_redraw():
-            if event.screen_y == 0 and not self._typing and (tab := frame.tab_at(desk, event.screen_x)):
-                desk.switch(tab)
-            elif desk.page.click(event.screen_y - frame.HEAD):
-                self.post_message(events.Key("enter", None))
+    async def run_action(
+        self,
+        action: "str | ActionParseResult",
+        default_namespace: DOMNode | None = None,
+        namespaces: Mapping[str, DOMNode] | None = None,
+    ) -> bool:
+        with self.reporting():
+            return await super().run_action(action, default_namespace, namespaces)
+        return True
 
-    def on_mouse_scroll_down(self) -> None:
-        with self._then_redraw():
-            self.desk.page.move(3)
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return not (action in ("show_tab", "leave", "help") and self.page.IS_FORM)
 
-    def on_mouse_scroll_up(self) -> None:
-        with self._then_redraw():
-            self.desk.page.move(-3)
+    def get_system_commands(self, screen: Screen[object]) -> Iterable[SystemCommand]:
+        from matins.tui import palette
 
-    def redraw(self) -> None:
-        desk = self.desk
-        desk.now, self._is_owed = clock.now(), False
+        return palette.commands(self, screen)
+
+    def action_show_tab(self, tab: str) -> None:
+        while len(self.screen_stack) > 1:
+            self.pop_screen()
+        self.switch_mode(self._mode_of(tab))
+
+    def action_help(self) -> None:
+        from matins.tui.pages.help import Help
+
+        if not isinstance(self.page, Help):
+            self.push_screen(Help(self.page))
+
+    def action_leave(self) -> None:
+        self.background.exit_when_done()
+
+    async def action_quit(self) -> None:
+        if self.page.is_unsaved():
+            self.confirm("Quit, and lose what you typed?", self.action_leave)
+        else:
+            self.action_leave()
+
+    def show_job(self, key: int) -> None:
+        from matins.tui.pages.job import Detail
+
+        if not (isinstance(self.page, Detail) and self.page.key == key):
+            self.push_screen(Detail(key))
+
+    def show_runs(self, name: str) -> None:
+        from matins.tui.pages.runs import Runs
+
+        if not (isinstance(self.page, Runs) and self.page.job_name == name):
+            self.push_screen(Runs(name))
+
+    def show_run(self, run: Run | None) -> None:
+        from matins.tui.pages.chat import Chat
+
+        if run is None:
+            raise Failure("there is no run to show")
+        if isinstance(self.page, Chat):
+            self.close(self.page)
+        self.push_screen(Chat(run))
+
+    def edit_job(self, job: Job | None) -> None:
+        from matins.tui.forms.job import JobForm
+
+        self.push_screen(JobForm(self.store, job))
+
+    def confirm(self, question: str, do: Callable[[], object]) -> None:
+        self.push_screen(Confirm(question, do))
+
+    def close(self, screen: Screen[None]) -> None:
+        """With whatever is over it. It may be closed already."""
+        while screen in self.screen_stack[1:]:
+            self.pop_screen()
+
+    def say(self, *sentences: str) -> None:
+        self.note = " ".join(sentences)
+        self.show_messages()
+
+    def fail(self, error: Exception) -> None:
+        self.error = str(self.store.explain(error))
+        self.background.stay()
+        self.say()
+
+    def clear_error(self) -> None:
+        self.error = ""
+        self.show_messages()
+
+    def show_messages(self) -> None:
+        if self.is_running and isinstance(self.screen, Page | Dialog):
+            self.screen.messages.show(self.error, self.background.doing, self.note)
+
+    @contextmanager
+    def reporting(self) -> Iterator[None]:
         try:
-            try:
-                self._draw()
-            except Gone:
-                desk.load()
-                self._draw()
+            yield
         except FAULTS as error:
-            desk.fail(error)
-            self.canvas.show(frame.broken(desk, *self.size))
-        self._place_editor(desk.question.typing if desk.question else desk.page.typing())
+            self.fail(error)
 
-    def _draw(self) -> None:
-        self.canvas.show(frame.whole(self.desk, keys.in_force(self.desk), *self.size))
+    def reload(self) -> None:
+        """Read the store again, and show it."""
+        with self.reporting():
+            self.store.reopen_if_replaced()
+            self.now = clock.now()
+            self.status = status.read(self.store, self.now)
+            if len(self.screen_stack) == 1:
+                self.switch_mode(self._mode_of(self.current_mode))
+            try:
+                self.page.reload()
+            except Gone:
+                self.close(self.page)
+        self.show_messages()
 
     def _fatal_error(self) -> None:
         """Textual's own prints each frame's variables, and a job's hold its secrets."""
         self.panic(Traceback())
 
-    @contextmanager
-    def _then_redraw(self, soon: bool = False) -> Iterator[None]:
-        """With `soon`, after the keys that are waiting, so that a burst of letters is drawn once."""
-        try:
-            yield
-        except FAULTS as error:
-            self.desk.fail(error)
-        if not soon:
-            self.redraw()
-        elif not self._is_owed:
-            self._is_owed = self.call_later(self.redraw)
+    def _mode_of(self, tab: str) -> str:
+        if tab in ("Jobs", "Welcome"):
+            return "Jobs" if jobs.ever_made(self.store) else "Welcome"
+        return tab
 
-    @property
-    def _editor(self) -> OneLine | ManyLines:
-        return self._editors[bool(self._typing and self._typing.tall)]
-
-    async def _press(self, event: events.Key) -> None:
-        name = event.character if event.is_printable else event.key
-        self.desk.note = ""
-        if key := keys.find(self.desk, name):
-            key.do()
-        elif self._typing:
-            if event.is_printable or name == "enter":
-                self._editor.put("\n" if name == "enter" else name or "")
-            elif (bound := self.active_bindings.get(event.key)) and bound.node is self._editor:
-                await self.run_action(bound.binding.action, bound.node)
-            self._take_text()
-
-    def _take_text(self) -> None:
-        if self._typing and self._editor.text != self._typed:
-            self._typing.text = self._typed = self._editor.text
-            if self.desk.question and self.desk.question.typed:
-                self.desk.question.typed(self._typed)
-
-    def _place_editor(self, typing: Typing | None) -> None:
-        fresh, self._typing = typing is not self._typing, typing
-        for editor in self._editors:
-            editor.display = bool(typing) and editor is self._editor
-        if typing is None:
-            return
-        editor, (x, y, width, height) = self._editor, typing.place
-        editor.styles.offset = (x + frame.MARGIN, y + frame.HEAD)
-        editor.styles.width, editor.styles.height = max(1, width), height
-        if fresh or (not typing.tall and typing.text != self._typed):
-            editor.begin(typing.text, typing.hide)
-            self._typed = editor.text
-            self.screen.set_focus(editor, scroll_visible=False)
+    async def _let_widgets_catch_up(self) -> None:
+        """Until the messages that the last key caused have made their way up to the screen."""
+        seen = None
+        while seen is not (target := self.focused or self.screen):
+            seen = target
+            for node in target.ancestors_with_self[:-1]:
+                reached = asyncio.Event()
+                # One that is removed meanwhile never gets there.
+                with suppress(TimeoutError):
+                    if node.call_later(reached.set):
+                        await asyncio.wait_for(reached.wait(), 10)
 
     def _version(self) -> object:
-        store, pull = self.desk.store, self.desk.pull
-        store.reopen_if_replaced()
-        return store.db, store.changes(), clock.now() // clock.MINUTE, pull.warnings, pull.holds
+        self.store.reopen_if_replaced()
+        minute = clock.now() // clock.MINUTE
+        return (
+            self.store.db,
+            self.store.changes(),
+            minute,
+            self.pull.warnings,
+            self.pull.holds,
+            self.pull.owed,
+        )
 
     def _poll(self) -> None:
-        desk = self.desk
         self._polls += 1
-        try:
-            seen, self._seen = self._seen, self._version()
+        with self.reporting():
+            seen, self._seen = self._seen, None
+            self._seen = self._version()
             if seen != self._seen or (self._polls % _POLLS_TO_A_CHECK == 0 and self._has_news()):
-                desk.load()
-            elif not desk.page.stirs():
-                return
-        except FAULTS as error:
-            self._seen = None
-            desk.fail(error)
-        self.redraw()
+                self.reload()
 
     def _has_news(self) -> bool:
         """What the store does not tell: a runner that died, and a timer that stopped or came back."""
-        desk = self.desk
-        desk.pull.poke(desk.store)
-        if desk.status.running and not desk.pending and timer.needs_catching_up(desk.store):
-            desk.act("", timer.catch_up, bool)
-        found, shown = health(desk.store, clock.now()), desk.status.health
+        self.pull.poke(self.store)
+        if self.status.running and not self.background.pending and timer.needs_catching_up(self.store):
+            self.background.change("", timer.catch_up)
+        found, shown = health(self.store, clock.now()), self.status.health
         return (found.kind, found.serving, not found.problem) != (
             shown.kind,
             shown.serving,
             not shown.problem,
         )
 
-    def _warm(self, modules: list[str]) -> None:
-        if modules:
-            import_module(modules[0])
-            self.set_timer(0.03, lambda: self._warm(modules[1:]))
+    def _load_modules(self, names: tuple[str, ...]) -> None:
+        if names:
+            import_module(names[0])
+            self.set_timer(0.03, partial(self._load_modules, names[1:]))

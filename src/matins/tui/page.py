@@ -1,18 +1,31 @@
-"""What a page is, and its two usual shapes: a list with a cursor, and a sheet of text."""
+"""What a page is, and its two usual shapes: a table with a preview, and a sheet of text."""
 
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING, Generic, TypeVar
+
+from rich.console import Group, RenderableType
+from rich.text import Text
+from textual import events
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.screen import Screen
+from textual.widgets import Footer, Static
 
 from matins.errors import Failure
 from matins.model.job import Job
 from matins.store import Store, jobs
-from matins.tui import lines
-from matins.tui.lines import Column, Line, put
+from matins.tui.background import FAULTS
+from matins.tui.dialogs import Prompt
+from matins.tui.header import TABS, Header, Messages
+from matins.tui.text import Prose, put
+from matins.tui.widgets import Column, LineInput, Pane, Preview, Table
 
 if TYPE_CHECKING:
-    from matins.tui.desk import Desk
+    from matins.tui.app import Matins
 
-Item = TypeVar("Item")
+Row = TypeVar("Row")
+SEARCH = Binding("slash", "search", "search")
 
 
 class Gone(Failure):
@@ -26,165 +39,207 @@ def job_at(store: Store, key: int) -> Job:
         raise Gone("that job is no longer in the store") from None
 
 
-class Key(NamedTuple):
-    name: str
-    """As Textual names it, or the character."""
-    label: str
-    do: Callable[[], object]
-    shown: bool = True
-    """At the foot of the screen. The help has them all."""
+class Page(Screen[None], inherit_bindings=False):
+    app: "Matins"
+    IS_FORM = False
+    BINDINGS = [
+        Binding("escape", "back", "back"),
+        Binding("left,backspace", "close", "back", show=False),
+        Binding("tab", "step_tab(1)", "the next page", show=False),
+        Binding("shift+tab", "step_tab(-1)", "the page before", show=False),
+    ]
 
+    def __init__(self) -> None:
+        super().__init__()
+        self.header, self.messages = Header(), Messages()
+        self._offered: list[str] = []
 
-class Typing:
-    """A text that the user is editing."""
+    @property
+    def store(self) -> Store:
+        return self.app.store
 
-    def __init__(self, text: str = "", hide: Callable[[str], str] = str, *, tall: bool = False) -> None:
-        self.text, self.hide, self.tall = text, hide, tall
-        self.place = (0, 0, 0, 0)
-        """Column, row, width and height, as of the last drawing."""
+    @property
+    def tab(self) -> str:
+        return self.app.current_mode if self.app.current_mode in TABS else TABS[0]
 
-
-class Page:
-    def __init__(self, desk: "Desk") -> None:
-        self.desk, self.store = desk, desk.store
-        self.room = 1
-        """How many rows it scrolls by at a page key."""
-
-    def title(self) -> Line:
+    def body(self) -> ComposeResult:
         raise NotImplementedError
 
-    def draw(self, width: int, height: int) -> list[Line]:
+    def heading(self) -> Text:
         raise NotImplementedError
 
     def load(self) -> None:
-        """Read the store again: it has changed, or a minute has passed."""
+        """Read the store: the page has come into sight, the store has changed, or a minute has passed."""
 
-    def stirs(self) -> bool:
-        """Asked at each look at the store: is there something new to draw all the same?"""
-        return False
-
-    def keys(self) -> list[Key]:
-        return []
-
-    def typing(self) -> Typing | None:
-        return None
+    def offers(self, action: str) -> bool:
+        """Is that key of use now? This is asked at every key, so it must not read the store."""
+        if action in ("back", "close"):
+            return self in self.app.screen_stack[1:] or (action == "back" and bool(self.app.error))
+        return True
 
     def is_unsaved(self) -> bool:
         return False
 
-    def move(self, rows: int) -> None:
-        pass
+    def compose(self) -> ComposeResult:
+        yield self.header
+        yield from self.body()
+        yield self.messages
+        yield Footer(compact=True, show_command_palette=False)
 
-    def jump(self, to_end: bool) -> None:
-        self.move(10**9 if to_end else -(10**9))
+    def on_screen_resume(self, event: events.ScreenResume) -> None:
+        event.refresh_styles = False  # They never change, and to work them out again holds up the key.
+        if self is self.app.page:
+            self.app.reload()
 
-    def click(self, y: int) -> bool:
-        """True if that was on the row that was chosen already."""
-        return False
+    def reload(self) -> None:
+        if self.is_mounted:
+            self.load()
+            self.refresh_frame()
+
+    def refresh_frame(self) -> None:
+        self.header.show(self.tab, self.heading(), self.app.status, self.app.now)
+        # The footer is mounted anew each time that it is told, which is slow.
+        offered = [each.binding.action for each in self.active_bindings.values() if each.binding.show]
+        if offered != self._offered:
+            self._offered = offered
+            self.refresh_bindings()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return self.offers(action)
+
+    def action_back(self) -> None:
+        if self.app.error:
+            self.app.clear_error()
+            self.refresh_frame()
+        else:
+            self.action_close()
+
+    def action_close(self) -> None:
+        self.app.close(self)
+
+    def action_step_tab(self, step: int) -> None:
+        self.app.action_show_tab(TABS[(TABS.index(self.tab) + step) % len(TABS)])
 
 
 class Sheet(Page):
-    _top = 0
-    _drawn: tuple[int, list[Line]] | None = None
+    def __init__(self) -> None:
+        super().__init__()
+        self._sheet = Static(classes="sheet")
 
-    def text(self, width: int) -> list[Line]:
+    def text(self) -> Sequence[RenderableType]:
         raise NotImplementedError
 
+    def body(self) -> ComposeResult:
+        yield Pane(self._sheet)
+
     def load(self) -> None:
-        self._drawn = None
-
-    def move(self, rows: int) -> None:
-        self._top += rows
-
-    def draw(self, width: int, height: int) -> list[Line]:
-        if not self._drawn or self._drawn[0] != width:
-            self._drawn = width, self.text(width)
-        text, self.room = self._drawn[1], height - 1
-        self._top = max(0, min(self._top, len(text) - height))
-        shown = text[self._top : self._top + height]
-        if (below := len(text) - self._top - height) > 0:
-            shown[-1:] = [put(f"↓ {below + 1:,} more lines", "dim")]
-        return shown
+        self._sheet.update(Group(*self.text()))
 
 
-class Listing(Page, Generic[Item]):
-    """Only the rows in sight are made, so its length costs nothing."""
+class Listing(Page, Generic[Row]):
+    """`rows` are keys, and only those in sight are read whole."""
 
+    AUTO_FOCUS = "Table"
     EMPTY = ""
 
-    def __init__(self, desk: "Desk") -> None:
-        super().__init__(desk)
-        self.items: Sequence[Item] = ()
-        self.cursor = 0
+    def __init__(self) -> None:
+        super().__init__()
+        self.rows: Sequence[Row] = ()
         self.words = ""
-        self._top = self._first_y = 0
-        self._rows: dict[tuple[int, int], Line] = {}
+        self.table, self._above, self._preview = Table(self._cells_at), Static(classes="above"), Preview()
+        self._said_above: Sequence[RenderableType] | None = None
 
     def columns(self, width: int) -> list[Column]:
         raise NotImplementedError
 
-    def cells(self, item: Item, width: int) -> list[Line]:
+    def cells(self, row: Row) -> list[Text]:
         raise NotImplementedError
 
-    def above(self, width: int, height: int) -> list[Line]:
+    def above(self) -> list[RenderableType]:
         return []
 
-    def below(self, item: Item, width: int, height: int) -> list[Line]:
-        return []
+    def below(self) -> ComposeResult:
+        self.table.add_class("previewed")
+        yield self._preview
+
+    def choose(self, row: Row | None) -> None:
+        """The cursor has come to a row, or what is known of it may have changed."""
 
     def empty(self) -> str:
         return "Nothing matches." if self.words else self.EMPTY
 
     @property
-    def chosen(self) -> Item | None:
-        return self.items[self.cursor] if self.items else None
+    def chosen(self) -> Row | None:
+        return self.rows[self.table.cursor_row] if self.rows else None
 
-    def show(self, items: Sequence[Item]) -> None:
-        """The cursor stays on its item, wherever that has gone."""
-        chosen, self.items = self.chosen, items
-        self.cursor = items.index(chosen) if chosen in items else max(0, min(self.cursor, len(items) - 1))
-        self._rows.clear()
+    @property
+    def columns_wide(self) -> int:
+        return self.app.size.width
+
+    def body(self) -> ComposeResult:
+        yield self._above
+        yield self.table
+        yield from self.below()
+
+    def offers(self, action: str) -> bool:
+        if action == "open":
+            return bool(self.rows)
+        return super().offers(action) or (action == "back" and bool(self.words))
+
+    def show(self, rows: Sequence[Row]) -> None:
+        """The cursor stays on its row, wherever that has gone."""
+        chosen, self.rows = self.chosen, rows
+        last = max(0, len(rows) - 1)
+        cursor = rows.index(chosen) if chosen in rows else min(self.table.cursor_row, last)
+        self.table.show(self.columns(self.columns_wide), len(rows), cursor, self.columns_wide)
+        self.table.show_header = self._preview.display = bool(rows)
+        above = self.above() + ([] if rows else ["", Prose(self.empty())])
+        if above != self._said_above:
+            self._said_above, self._above.display = above, bool(above)
+            self._above.update(Group(*above))
+        self.choose(self.chosen)
+        self.refresh_frame()
+
+    def preview(self, title: str, *parts: RenderableType) -> None:
+        self._preview.show(put(f" {title} "), Group(*parts))
 
     def start_over(self) -> None:
-        self.items, self.cursor = (), 0
-        self.load()
+        self.table.move_cursor(row=0)
+        self.rows = ()
+        self.reload()
 
-    def search_keys(self) -> list[Key]:
-        def narrow(words: str) -> None:
+    def titled(self, name: str, *facts: str) -> Text:
+        searched = f'with "{self.words}"' if self.words else ""
+        return put(name, "bold") + put("  " + ", ".join(filter(None, (*facts, searched))), "dim")
+
+    def on_resize(self, event: events.Resize) -> None:
+        if self._said_above is not None and self is self.app.page:
+            self.app.reload()
+
+    def on_data_table_row_highlighted(self) -> None:
+        with self.app.reporting():
+            self.choose(self.chosen)
+            self.refresh_frame()
+
+    async def on_data_table_row_selected(self) -> None:
+        await self.run_action("open")
+
+    def action_search(self) -> None:
+        self.app.push_screen(Prompt("Search", LineInput(self.words), typed=self._narrow))
+
+    def action_back(self) -> None:
+        if self.words and not self.app.error:
+            self._narrow("")
+        else:
+            super().action_back()
+
+    def _narrow(self, words: str) -> None:
+        if words != self.words:
             self.words = words
             self.start_over()
 
-        keys = [Key("/", "search", lambda: self.desk.search(self.words, narrow))]
-        return keys + [Key("escape", "end search", lambda: narrow(""))] * bool(self.words)
-
-    def heading(self, name: str, *facts: str) -> Line:
-        facts += (f'with "{self.words}"',) * bool(self.words)
-        return put(name, "bold") + put("  " + ", ".join(filter(None, facts)), "dim")
-
-    def move(self, rows: int) -> None:
-        self.cursor = max(0, min(self.cursor + rows, len(self.items) - 1))
-
-    def click(self, y: int) -> bool:
-        at, before = self._top + y - self._first_y, self.cursor
-        if not 0 <= y - self._first_y < self.room or at >= len(self.items):
-            return False
-        self.cursor = at
-        return at == before
-
-    def draw(self, width: int, height: int) -> list[Line]:
-        above = self.above(width, height)[: max(0, height - 3)]
-        if not self.items:
-            return [*above, [], *lines.wrapped(self.empty(), width)]
-        columns, below = self.columns(width), self.below(self.items[self.cursor], width, height)
-        self._first_y = len(above) + 1
-        self.room = max(1, height - self._first_y - len(below))
-        self._top = max(
-            0, self.cursor - self.room + 1, min(self._top, self.cursor, len(self.items) - self.room)
-        )
-        rows = [lines.row([put(column.title, "dim") for column in columns], columns, width)]
-        for at in range(self._top, min(self._top + self.room, len(self.items))):
-            if (at, width) not in self._rows:
-                self._rows[at, width] = lines.row(self.cells(self.items[at], width), columns, width)
-            line = self._rows[at, width]
-            rows.append(lines.selected(line, columns[0].width) if at == self.cursor else line)
-        return above + lines.sized(rows, self.room + 1) + below
+    def _cells_at(self, at: int) -> list[Text]:
+        # The next look at the store tells of the fault, or finds that the row has gone.
+        with suppress(*FAULTS):
+            return self.cells(self.rows[at]) if at < len(self.rows) else []
+        return []

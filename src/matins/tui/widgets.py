@@ -1,90 +1,149 @@
-"""The three widgets: a canvas for the page, and two editors that float over it.
+"""Textual's widgets, with the keys of `less` and with nothing drawn that is out of sight."""
 
-A widget for each row, or a Textual screen for each page, takes longer to mount than a key may wait.
-"""
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
 
-from collections.abc import Callable
-
+from rich.console import RenderableType
 from rich.highlighter import Highlighter
-from rich.segment import Segment
+from rich.segment import Segment, SegmentLines
+from rich.style import Style
 from rich.text import Text
-from textual.geometry import Region
+from textual import events
+from textual.binding import Binding, BindingType
+from textual.containers import VerticalScroll
 from textual.strip import Strip
 from textual.widget import Widget
-from textual.widgets import Input, TextArea
+from textual.widgets import DataTable, Input
+from textual.widgets.data_table import RowKey
 
 from matins import plain
-from matins.tui.lines import Line
 
 
-class Canvas(Widget):
-    ALLOW_SELECT = False
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.lines: list[Line] = []
-
-    def show(self, lines: list[Line]) -> None:
-        """Only the lines that differ are sent to the terminal."""
-        old, self.lines = self.lines, lines
-        changed = [y for y, line in enumerate(lines) if y >= len(old) or line != old[y]]
-        if changed:
-            self.refresh(*(Region(0, y, self.app.size.width, 1) for y in changed))
-
-    def render_line(self, y: int) -> Strip:
-        line = self.lines[y] if y < len(self.lines) else []
-        return Strip(line).adjust_cell_length(self.size.width).apply_style(self.rich_style)
+def moving(up: str, down: str, top: str, bottom: str) -> list[BindingType]:
+    """The keys for moving, given a widget's names for those actions."""
+    return [
+        Binding("up,k", up, "up", show=False),
+        Binding("down,j", down, "down", show=False),
+        Binding("pageup", "page_up", "a page up", show=False),
+        Binding("pagedown", "page_down", "a page down", show=False),
+        Binding("home,g", top, "to the start", show=False),
+        Binding("end,G", bottom, "to the end", show=False),
+    ]
 
 
-class _Veil(Highlighter):
-    def __init__(self) -> None:
-        self.hide: Callable[[str], str] = str
-
-    def highlight(self, text: Text) -> None:
-        text.plain = _harmless(self.hide(text.plain))
+SCROLLING = moving("scroll_up", "scroll_down", "scroll_home", "scroll_end")
+PREVIEW_CHARACTERS = 4000
 
 
-class OneLine(Input):
-    def __init__(self) -> None:
-        self.veil = _Veil()
-        super().__init__(highlighter=self.veil, select_on_focus=False, compact=True)
-        self.cursor_blink = False
-
-    @property
-    def text(self) -> str:
-        return self.value
-
-    def begin(self, text: str, hide: Callable[[str], str]) -> None:
-        self.veil.hide = hide
-        self.value = text
-        self.cursor_position = len(text)
-        self.refresh()
-
-    def put(self, text: str) -> None:
-        """Textual itself would keep only the first line of a paste."""
-        self.replace(" ".join(text.splitlines()), *self.selection)
+class Column(NamedTuple):
+    title: str
+    width: int = 0
+    """0 takes the room that is left."""
+    right: bool = False
+    needs: int = 0
+    """The narrowest screen that shows it."""
 
 
-class ManyLines(TextArea):
-    def __init__(self) -> None:
-        super().__init__(compact=True, highlight_cursor_line=False)
-        self.cursor_blink = False
+class Table(DataTable[RenderableType], inherit_bindings=False):
+    """A row's cells are asked for when it is drawn, so a long list costs little more than a short one."""
 
-    def begin(self, text: str, hide: Callable[[str], str]) -> None:
-        self.load_text(text)
-        self.move_cursor(self.document.end)
-        self.call_after_refresh(self.scroll_cursor_visible)
+    BINDINGS = moving("cursor_up", "cursor_down", "scroll_top", "scroll_bottom")
 
-    def put(self, text: str) -> None:
-        self.replace(text, *self.selection, maintain_selection_offset=False)
-        self.call_after_refresh(self.scroll_cursor_visible)
+    def __init__(self, cells_of_row: Callable[[int], Sequence[Text]]) -> None:
+        super().__init__(cursor_type="row")
+        self._cells_of_row = cells_of_row
+        self._shown: dict[int, Column] = {}
+        """By their place among all the columns, and with their widths settled."""
+
+    def show(self, columns: Sequence[Column], count: int, cursor: int, width: int) -> None:
+        fitting = {at: column for at, column in enumerate(columns) if column.needs <= width}
+        rest = max(1, width - 1 - sum(column.width + 2 for column in fitting.values()))
+        shown = {at: column._replace(width=column.width or rest) for at, column in fitting.items()}
+        # To remove a row takes as long as to add a hundred.
+        if shown != self._shown or self.row_count > count + 10:
+            self._shown = shown
+            self.clear(columns=True)
+            for at, column in shown.items():
+                self.add_column(_fitted(Text(column.title), column), width=column.width, key=str(at))
+        for row in range(self.row_count - 1, count - 1, -1):
+            self.remove_row(str(row))
+        for row in range(self.row_count, count):
+            self.add_row(key=str(row))
+        if count:
+            self.update_cell("0", "0", "")  # Any update makes it forget all that it has drawn.
+            if cursor != self.cursor_row:
+                self.move_cursor(row=cursor)
+
+    def get_row_at(self, row_index: int) -> list[RenderableType]:
+        cells = self._cells_of_row(row_index)
+        return [self._drawn(cells[at], column) for at, column in self._shown.items() if cells]
 
     def render_line(self, y: int) -> Strip:
         strip = super().render_line(y)
-        safe = Strip(Segment(_harmless(part.text), part.style) for part in strip)
-        return safe.adjust_cell_length(strip.cell_length)
+        if y + self.scroll_offset.y - 1 == self.cursor_row:
+            return Strip(Segment.apply_style(strip, post_style=Style(dim=False)), strip.cell_length)
+        return strip
+
+    def _update_dimensions(self, new_rows: Iterable[RowKey]) -> None:
+        """The columns' widths are given, and to measure the new rows would read them all."""
+        super()._update_dimensions(())
+
+    def _drawn(self, cell: Text, column: Column) -> SegmentLines:
+        """Rich takes twice as long over a text that it might have to wrap."""
+        return SegmentLines([list(_fitted(cell, column).render(self.app.console))])
 
 
-def _harmless(text: str) -> str:
+class Preview(Widget):
+    """The start of something, in whatever room there is."""
+
+    _content: RenderableType = ""
+
+    def show(self, title: Text, content: RenderableType) -> None:
+        self.border_title, self._content = title, content
+        self.refresh()
+
+    def render(self) -> RenderableType:
+        console, (width, height) = self.app.console, self.size
+        drawn = console.render_lines(self._content, console.options.update(width=width), pad=False)
+        if len(drawn) > height > 1:
+            drawn[height - 1 :] = [[Segment("… enter shows the rest", Style(dim=True))]]
+        return SegmentLines(drawn, new_lines=True)
+
+
+class Pane(VerticalScroll, inherit_bindings=False):
+    BINDINGS = SCROLLING
+
+
+class LineInput(Input):
+    """`hide` gives the text as it may be shown, at the same length."""
+
+    def __init__(self, text: str = "", hide: Callable[[str], str] = str, hint: str = "") -> None:
+        super().__init__(text, plain.line(hint), _Veil(hide), select_on_focus=False, compact=True)
+        self.cursor_blink = False
+
+    def on_paste(self, event: events.Paste) -> None:
+        """Textual would keep only the first line."""
+        event.text = " ".join(event.text.splitlines())
+
+
+class _Veil(Highlighter):
+    def __init__(self, hide: Callable[[str], str]) -> None:
+        self._hide = hide
+
+    def highlight(self, text: Text) -> None:
+        text.plain = harmless(self._hide(text.plain))
+
+
+def harmless(text: str) -> str:
     """A character for a character, so that the cursor keeps its place and the value stays as it is."""
-    return text if text.isprintable() else "".join(c if plain.text(c) == c else "�" for c in text)
+    return text if text.isprintable() else "".join(c if _is_harmless(c) else "�" for c in text)
+
+
+def _is_harmless(character: str) -> bool:
+    return plain.text(character) == character and character not in "\u2028\u2029"
+
+
+def _fitted(cell: Text, column: Column) -> Text:
+    cell.truncate(column.width, overflow="ellipsis")
+    cell.align("right" if column.right else "left", column.width)
+    return cell

@@ -1,123 +1,188 @@
-"""A run as a chat. It opens at its end, and stays there while the run goes on."""
+"""A run as a chat, under its session's earlier turns. It opens at its end, and stays there while the run goes on."""
 
 import os
 from contextlib import suppress
-from functools import partial
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.widgets import Static
 
 from matins import clock
+from matins.agents.contract import Event
 from matins.model.run import OPEN, Run
 from matins.notify import inbox
-from matins.store import Store, runs
-from matins.tui import actions, lines, marks, queues, turns, window
-from matins.tui.desk import Desk, Question
-from matins.tui.lines import Line, put
-from matins.tui.page import Key, Page, Typing
-from matins.tui.scroll import Scroll
+from matins.service import transcripts
+from matins.store import Store, lists, runs
+from matins.tui import marks, queues
+from matins.tui.actions import RUN_KEYS, JobPage, in_footer
+from matins.tui.chat import conversation, lines, turns, window
+from matins.tui.chat.lines import Line
+from matins.tui.chat.view import Transcript
+from matins.tui.dialogs import Prompt
+from matins.tui.text import apart, brief, put
+
+_LOOK_SECONDS = 0.1
 
 
-class Chat(Page):
-    def __init__(self, desk: Desk, run: Run) -> None:
-        super().__init__(desk)
-        self.run, self._scroll = run, Scroll()
+class Chat(JobPage):
+    run: Run
+    BINDINGS = [
+        Binding("enter", "next_attempt", "next attempt"),
+        Binding("enter", "next_turn", "next turn"),
+        *in_footer(RUN_KEYS, "retry", "kill", "reply"),
+        Binding("f", "switch_whole", "full text"),
+        Binding("space", "turn_page", "a page down", show=False),
+        Binding("slash", "search", "search"),
+        Binding("n", "next_match", "next match"),
+    ]
+
+    def __init__(self, run: Run) -> None:
+        super().__init__()
+        self.run, self._facts, self._transcript = run, Static(classes="facts"), Transcript(self._redraw)
+        self._place = self._transcript.place
         self._copy: queues.Copy | None = None
-        self._stirred: object = None
+        self._earlier: list[conversation.Part] = []
+        self._next: Run | None = None
+        self._live: Event | None = None
+        self._drawn_from: object = None
         self._is_seen = False
 
-    def title(self) -> Line:
+    def body(self) -> ComposeResult:
+        yield self._facts
+        yield self._transcript
+
+    def heading(self) -> Text:
         run = self.run
         attempt = f", attempt {run.attempt}" if run.attempt > 1 else ""
-        return put(run.job_id, "bold") + put(
-            f"  {clock.local(marks.began(run))}  {run.trigger}{attempt}", "dim"
-        )
+        about = f"  {clock.local(marks.began(run))}  {run.trigger}{attempt}"
+        return put(run.job_id, "bold") + put(about, "dim")
+
+    def on_mount(self) -> None:
+        self.set_interval(_LOOK_SECONDS, self._look)
 
     def load(self) -> None:
         gone = self.run._replace(status="skipped", error="it was dropped, or joined to the record before it")
-        self.run = run = runs.get(self.store, self.run.id) or gone
+        run = runs.get(self.store, self.run.id) or gone
+        self.view(run.job_key, run)
+        if not self._earlier and (earlier := conversation.earlier_turns(self.store, run)):
+            self._earlier = earlier
+            self._place.forget()
+        later = [run.next] if run.next else lists.turns_of_session(self.store, run, 1, later=True)
+        self._next = runs.get(self.store, later[0]) if later else None
+        if run.remote.queue and run.started_at and not self._copy:
+            self._copy = queues.Copy(self.store.home, run, lambda: self.is_running)
         if run.status not in OPEN and not self._is_seen:
             self._is_seen = True
-            self.desk.act("", lambda store: inbox.run_seen(store, run.id, clock.now()), bool)
+            self.app.background.change("", lambda store: inbox.run_seen(store, run.id, clock.now()))
+        self._redraw()
 
-    def stirs(self) -> bool:
-        seconds = clock.now() // 1000 if self.run.status == "running" else 0
-        before, self._stirred = self._stirred, (seconds, _size(self._path), self._copy and self._copy.state)
-        return before != self._stirred
+    def offers(self, action: str) -> bool:
+        return {
+            "next_attempt": bool(self._next and self.run.next),
+            "next_turn": bool(self._next and not self.run.next),
+            "next_match": bool(self._place.words),
+        }.get(action, super().offers(action))
 
-    def draw(self, width: int, height: int) -> list[Line]:
-        run, scroll, self.room = self.run, self._scroll, max(1, height - 2)
-        if run.remote.queue and run.started_at and not self._copy:
-            self._copy = queues.Copy(self.store.home, run, lambda: self in self.desk.stack)
-        growing = run.status in OPEN or bool(self._copy and self._copy.state)
-        shown = scroll.draw(self._path, run.agent, growing, self._ending(width), width, self.room)
-        who = " ".join(filter(None, (run.agent, run.model, run.remote.worker, scroll.progress)))
-        head = lines.apart(turns.facts(run, self.desk.now), lines.brief(who[-width // 2 :], "dim"), width)
-        return [head, [], *(turns.marked(line, scroll.words) for line in shown)]
+    def action_next_attempt(self) -> None:
+        self.app.show_run(self._next)
 
-    def move(self, rows: int) -> None:
-        self._scroll.move(rows)
+    action_next_turn = action_next_attempt
 
-    def jump(self, to_end: bool) -> None:
-        self._scroll.jump(to_end)
+    def action_turn_page(self) -> None:
+        self._transcript.action_page_down()
 
-    def keys(self) -> list[Key]:
-        scroll, then = self._scroll, runs.get(self.store, self.run.next or "")
-        keys = [Key("enter", "next attempt", partial(actions.show_run, self.desk, then))] if then else []
-        keys += actions.of_run(self.desk, self.run.job_key)
-        keys.append(Key("f", "shorten" if scroll.whole else "full text", scroll.switch_whole))
-        keys.append(Key(" ", "move", partial(self.move, self.room), False))
-        keys.append(Key("/", "search", self._ask_for_words))
-        keys += [Key("n", "next match", partial(self._find, scroll.words))] * bool(scroll.words)
-        return keys + [Key("end", "follow", partial(scroll.jump, True))] * (
-            self.run.status in OPEN and bool(scroll.top)
-        )
+    def action_switch_whole(self) -> None:
+        self._place.switch_whole()
+        self._redraw()
+
+    def action_search(self) -> None:
+        def answered(words: str) -> None:
+            self._place.seek("", None)
+            self._find(words)
+
+        self.app.push_screen(Prompt("Search this chat", answered=answered))
+
+    def action_next_match(self) -> None:
+        self._find(self._place.words)
 
     @property
     def _path(self) -> str | None:
-        return (
-            self._copy.path
-            if self._copy
-            else self.run.transcript and os.path.join(self.store.home, self.run.transcript)
-        )
+        return self._copy.path if self._copy else conversation.path_of(self.store, self.run)
+
+    @property
+    def _parts(self) -> list[conversation.Part]:
+        return [*self._earlier, self._path or b""]
+
+    def _look(self) -> None:
+        """For what changes with no word in the store."""
+        if self.run.status not in OPEN and not self._copy:
+            return
+        with self.app.reporting():
+            live = self._copy.live if self._copy else transcripts.live_text(self.store, self.run)
+            size = _size(self._path)
+            # Once the transcript has grown past it, the finished text may be there.
+            self._live = Event(live.kind, live.text) if live and live.after_bytes >= (size or 0) else None
+            seconds = clock.now() // 1000 if self.run.status == "running" else 0
+            before, self._drawn_from = (
+                self._drawn_from,
+                (seconds, size, self._live, self._copy and self._copy.state),
+            )
+            if before != self._drawn_from:
+                self._redraw()
+
+    def _redraw(self) -> None:
+        run, place, (width, height) = self.run, self._place, self._transcript.size
+        if not (width and height):
+            return
+        is_growing = run.status in OPEN or bool(self._copy and self._copy.state)
+        # Open only while it is read: Windows could not prune it otherwise.
+        with self.app.reporting(), conversation.opened(self._parts) as file:
+            shown = place.draw(file, run.agent, is_growing, self._ending(width), width, height)
+            self._transcript.show([turns.marked(line, place.words) for line in shown])
+        follow = "; End follows" if run.status in OPEN and place.top else ""
+        who = " ".join(filter(None, (run.agent, run.model, run.remote.worker, place.progress))) + follow
+        facts = apart(marks.facts(run, clock.now()), brief(who[-width // 2 :], "dim"), width)
+        self._facts.update(facts, layout=False)
 
     def _ending(self, width: int) -> list[Line]:
-        run, said = self.run, []
-        if not _size(self._path) and run.final_text:
-            said += turns.answer(run.final_text.strip(), width, run.agent == "shell" or self._scroll.whole)
-        if remarks := turns.remarks(run, width):
-            said += [[], *remarks]
+        run, size = self.run, _size(self._path)
+        said = turns.of_event(self._live, width, whole=True) if self._live and run.status in OPEN else []
+        if not size and run.final_text:
+            as_written = run.agent == "shell" or self._place.whole
+            said += lines.answer(run.final_text.strip(), width, as_written=as_written)
+        if remarks := marks.remarks(run):
+            said += [[], *(line for each in remarks for line in lines.wrapped(each.text, width, each.style))]
         if self._copy:
             note = self._copy.state
         else:
             was_kept = run.status in ("ok", "failed") and run.started_at and not run.start.inside
-            note = "its transcript is no longer kept" if was_kept and _size(self._path) is None else None
+            note = "its transcript is no longer kept" if was_kept and size is None else None
         return said + ([[], *lines.wrapped(note, width, "dim")] if note else [])
 
-    def _ask_for_words(self) -> None:
-        def answered(words: str) -> None:
-            self.desk.question = None
-            self._scroll.seek("", None)
-            self._find(words)
-
-        self.desk.question = Question("Search this run", answered, Typing())
-
     def _find(self, words: str) -> None:
-        scroll, path, agent = self._scroll, self._path, self.run.agent
-        if not words or not path or scroll.next_row(words):
+        place, parts, agent = self._place, self._parts, self.run.agent
+        if not words or place.next_row(words):
+            self._redraw()
             return
-        start = scroll.resume_at
+        start = place.resume_at
 
         def work(_: Store) -> window.Block | None:
-            with open(path, "rb") as file:
+            with conversation.opened(parts) as file:
                 limit = window.size(file, True)
                 return window.find(file, words, start, limit, agent) or window.find(
                     file, words, 0, start, agent
                 )
 
         def found(block: window.Block | None) -> None:
-            self.desk.say("" if block else f'"{words}" is not in this run.')
-            scroll.seek(words if block else "", block)
+            self.app.say("" if block else f'"{words}" is not in this chat.')
+            if self.is_attached:
+                place.seek(words if block else "", block)
+                self._redraw()
+                self.refresh_frame()
 
-        self.desk.say("Searching…")
-        self.desk.fetch(work, found)
+        self.app.say("Searching…")
+        self.app.background.read(work, found)
 
 
 def _size(path: str | None) -> int | None:

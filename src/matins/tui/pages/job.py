@@ -1,103 +1,101 @@
 """One job, whole."""
 
-from functools import partial
+from collections.abc import Iterator
+
+from rich.console import RenderableType
+from rich.text import Text
+from textual.binding import Binding
 
 from matins import clock, plain
 from matins.accounts import usage
-from matins.model.job import PERSON
+from matins.model.job import PERSON, Job
 from matins.model.options import OPTIONS
-from matins.service import report
+from matins.model.run import Run
+from matins.service import logins, report
 from matins.store import items, lists, runs, settings
-from matins.tui import actions, lines, marks, turns
-from matins.tui.desk import Desk
-from matins.tui.lines import Line, labelled, put
-from matins.tui.page import Key, Sheet, job_at
+from matins.tui import marks
+from matins.tui.actions import JOB_KEYS, JobPage, in_footer
+from matins.tui.page import Sheet, job_at
+from matins.tui.text import Prose, labelled, put, rule
+
+_Rows = Iterator[tuple[str, RenderableType]]
 
 
-class Detail(Sheet):
-    def __init__(self, desk: Desk, key: int) -> None:
-        super().__init__(desk)
-        self.job = job_at(self.store, key)
+class Detail(Sheet, JobPage):
+    BINDINGS = [
+        Binding("enter", "last_run", "last run"),
+        *in_footer(JOB_KEYS, "start", "kill", "enable", "disable", "edit", "resume", "restore"),
+    ]
 
-    def title(self) -> Line:
-        job, status = self.job, self.desk.status
-        word = report.state(
-            job, self.desk.now, running=job.key in status.running, all_paused_until=status.paused_until
-        )
-        return put(job.id + "  ", "bold") + marks.state(word)
+    def __init__(self, key: int) -> None:
+        super().__init__()
+        self.key = key
+        self._last: Run | None = None
 
-    def load(self) -> None:
-        super().load()
-        self.job = job_at(self.store, self.job.key)
-        self._last = runs.started(self.store, self.job.id) or runs.last_record(self.store, self.job.id)
+    def heading(self) -> Text:
+        if not self.job:
+            return put("")
+        return put(self.job.id + "  ", "bold") + marks.state(self.app.status.state_of(self.job, self.app.now))
 
-    def text(self, width: int) -> list[Line]:
-        said = [[], *self._timing(width), *self._options(width), *self._history(width)]
-        said += [[], lines.rule("Prompt", width), *lines.wrapped(self.job.spec.prompt.rstrip("\n"), width)]
-        if last := self._last:
-            title = f"Last run, {marks.moment(marks.began(last), self.desk.now)}"
-            said += [
-                [],
-                lines.rule(title, width),
-                turns.facts(last, self.desk.now),
-                *turns.remarks(last, width),
-            ]
-            said += (
-                turns.answer(last.final_text.strip(), width, last.agent == "shell") if last.final_text else []
-            )
+    def text(self) -> list[RenderableType]:
+        self.job = job = job_at(self.store, self.key)
+        self._last = last = runs.started(self.store, job.id) or runs.last_record(self.store, job.id)
+        said: list[RenderableType] = [
+            labelled([*self._timing(job), *self._options(job), *self._history(job)])
+        ]
+        said += ["", rule("Prompt"), Prose(job.spec.prompt.rstrip("\n"))]
+        if last:
+            title = f"Last run, {marks.moment(marks.began(last), self.app.now)}"
+            said += ["", rule(title), marks.facts(last, self.app.now), *marks.result(last)]
         return said
 
-    def keys(self) -> list[Key]:
-        show = Key("enter", "last run", partial(actions.show_run, self.desk, self._last), bool(self._last))
-        return [show, *actions.keys(self.desk, self.job)]
+    def offers(self, action: str) -> bool:
+        return self._last is not None if action == "last_run" else super().offers(action)
 
-    def _timing(self, width: int) -> list[Line]:
-        job, now = self.job, self.desk.now
-        said = labelled("review", job.review, width, "bold yellow") if job.review else []
-        said += labelled("when", job.spec.when, width) + labelled("read as", report.reading(job), width)
+    def action_last_run(self) -> None:
+        self.app.show_run(self._last)
+
+    def _timing(self, job: Job) -> _Rows:
+        now = self.app.now
+        if job.review:
+            yield "review", Prose(job.review, "bold yellow")
+        yield "when", job.spec.when
+        yield "read as", report.reading(job)
         if job.state in ("enabled", "disabled") and (coming := report.coming(job, now)):
-            times = ", ".join(
-                clock.local(at, "%a %Y-%m-%d %H:%M" + ":%S" * (at // 1000 % 60 > 0)) for at in coming
+            times = (
+                clock.local(at, "%a %Y-%m-%d %H:%M" + (":%S" if at // 1000 % 60 else "")) for at in coming
             )
-            said += labelled("next" if job.state == "enabled" else "if enabled", times, width)
+            yield "next" if job.state == "enabled" else "if enabled", ", ".join(times)
         if (until := job.paused_until or 0) > now:
-            said += labelled(
-                "paused until", clock.local(until) if until < clock.NEVER else "resumed", width, "yellow"
-            )
-        for item in items.of_job(self.store, job.key, "owed", "aside")[:5]:
-            why = item.why or "it is about to start"
-            said += labelled("waiting", f"a run ({item.trigger}), {why}", width, "yellow")
-        return said
+            yield "paused until", Prose(clock.local(until) if until < clock.NEVER else "resumed", "yellow")
+        owed = items.of_job(self.store, job.key, "owed", "aside")
+        for item in owed[:5]:
+            yield "waiting", Prose(f"a run ({item.trigger}), {item.why or 'it is about to start'}", "yellow")
+        if len(owed) > 5:
+            yield "", Prose(f"and {len(owed) - 5:,} more, on the Queue page", "yellow")
 
-    def _options(self, width: int) -> list[Line]:
-        job = self.job
+    def _options(self, job: Job) -> _Rows:
         # From the JSON record, which has variables by name only and addresses without their tokens.
-        shown = report.as_json(self.store, job, settings.defaults(self.store)) | {
-            "cwd": marks.folder(job.spec.cwd)
-        }
-        said = []
+        shown = report.as_json(self.store, job, settings.defaults(self.store))
+        shown["cwd"] = marks.folder(job.spec.cwd)
         for option in OPTIONS.values():
             value = shown[option.field]
-            if option.key not in ("prompt", "when") and value not in (option.default, [], None):
-                text = (
-                    ", ".join(value)
-                    if isinstance(value, list | tuple)
-                    else "yes"
-                    if value is True
-                    else str(value)
-                )
-                said += labelled(option.flag, text, width)
+            if option.key in ("prompt", "when") or value in (option.default, [], None):
+                continue
+            if isinstance(value, bool):
+                yield option.flag, "yes" if value else "no"
+            else:
+                yield option.flag, ", ".join(value) if isinstance(value, list | tuple) else str(value)
+        if login := logins.of_job(self.store, job):
+            yield "login", str(login)
         maker = "a person" if job.created_by == PERSON else job.created_by
-        return said + labelled("made", f"by {maker}, {clock.local(job.created_at)}", width)
+        yield "made", f"by {maker}, {clock.local(job.created_at)}"
 
-    def _history(self, width: int) -> list[Line]:
-        if not (recent := lists.recent(self.store, self.job.id, self.job.key, max(1, width - 32))):
-            return []
-        said = [put("recent".ljust(14), "dim") + marks.outcomes([status for status, _ in recent])]
-        if most := max(tokens or 0 for _, tokens in recent):
+    def _history(self, job: Job) -> _Rows:
+        recent = lists.recent(self.store, job.id, job.key, max(1, self.app.size.width - 34))
+        if recent:
+            yield "recent", marks.outcomes([status for status, _ in recent])
+        if most := max((tokens or 0 for _, tokens in recent), default=0):
             bars = marks.sparkline([tokens for _, tokens in recent])
-            said.append(put("tokens".ljust(14), "dim") + bars + put(f"  up to {plain.amount(most)}", "dim"))
-            said += labelled(
-                "this month", marks.spent(usage.outlook(self.store, self.job.id, self.desk.now).month), width
-            )
-        return said
+            yield "tokens", bars + put(f"  up to {plain.amount(most)}", "dim")
+            yield "this month", marks.spent(usage.outlook(self.store, job.id, self.app.now).month)

@@ -1,69 +1,78 @@
 """The list of jobs, under what needs attention."""
 
-from functools import partial
 from typing import get_args
 
+from rich.console import RenderableType
+from rich.text import Text
+from textual.binding import Binding
+
 from matins.model import profiles
-from matins.service import overview, report
+from matins.service import overview
 from matins.store import lists, runs, settings
-from matins.tui import actions, lines, marks, turns
-from matins.tui.desk import Desk
-from matins.tui.lines import Column, Line, brief, put
-from matins.tui.page import Key, Listing, Sheet, job_at
+from matins.tui import actions, marks
+from matins.tui.actions import JOB_KEYS, JobPage, in_footer
+from matins.tui.page import SEARCH, Listing, Sheet, job_at
+from matins.tui.text import Prose, brief, clipped, put
+from matins.tui.widgets import PREVIEW_CHARACTERS, Column
 
 _ORDERS: tuple[lists.Order, ...] = get_args(lists.Order)
 
 
-class Jobs(Listing[int]):
+class Jobs(Listing[int], JobPage):
     EMPTY = "No jobs. Press n to make one, or a to see those that are done or deleted."
+    BINDINGS = [
+        Binding("enter", "open", "open"),
+        *in_footer(JOB_KEYS, "start", "kill", "enable", "disable", "edit", "restore"),
+        Binding("n", "new", "new job"),
+        SEARCH,
+        Binding("P", "pause_all", "pause all", show=False),
+        Binding("P", "resume_all", "resume all"),
+        Binding("s", "sort", "sort", show=False),
+        Binding("a", "switch_gone", "done and deleted too", show=False),
+        Binding("exclamation_mark", "attend", "what needs attention", show=False),
+    ]
+    _order, _with_gone = _ORDERS[0], False
 
-    def __init__(self, desk: Desk) -> None:
-        super().__init__(desk)
-        self._order, self._gone = _ORDERS[0], False
-
-    def title(self) -> Line:
-        order = f"by {self._order}" if self._order == "next time" else self._order
-        facts = ("done and deleted too" * self._gone, order * (self._order != _ORDERS[0]))
-        return self.heading("Jobs", f"{len(self.items):,}", *facts)
+    def heading(self) -> Text:
+        order = {"name": "", "next time": "by next time"}.get(self._order, self._order)
+        return self.titled(
+            "Jobs", f"{len(self.rows):,}", "done and deleted too" if self._with_gone else "", order
+        )
 
     def load(self) -> None:
         self._concerns = [
-            each.text for each in overview.concerns(self.store, self.desk.now) if each.kind != "paused"
+            each.text for each in overview.concerns(self.store, self.app.now) if each.kind != "paused"
         ]
         self._defaults, self._longest = settings.defaults(self.store), lists.longest_name(self.store)
-        self.show(lists.job_keys(self.store, self._order, self.words, gone=self._gone))
+        self.show(lists.job_keys(self.store, self._order, self.words, gone=self._with_gone))
 
-    def above(self, width: int, height: int) -> list[Line]:
-        concerns, most = self.desk.pull.warnings + self._concerns, max(2, height // 8)
-        shown = [lines.fit(put("! ", "bold red") + put(text), width) for text in concerns[:most]]
-        if len(concerns) > most:
-            shown[-1] = lines.apart(
-                put("! ", "bold red") + put(concerns[most - 1]), put("! shows all", "dim"), width
-            )
-        return shown
+    def above(self) -> list[RenderableType]:
+        concerns, most = self.app.pull.warnings + self._concerns, max(3, self.app.size.height // 8)
+        shown = concerns if len(concerns) <= most else concerns[: most - 1]
+        said: list[RenderableType] = [clipped(put("! ", "bold red") + put(text)) for text in shown]
+        if more := len(concerns) - len(shown):
+            said.append(put(f"  and {more} more; ! shows all", "dim"))
+        return said
 
     def columns(self, width: int) -> list[Column]:
-        count = _recent(width)
         return [
             Column("NAME", max(4, min(self._longest, width // 4 - 1))),
             Column("STATE", 8),
             Column("NEXT", 10),
             Column("", 9, needs=120),
-            Column("RECENT", count),
-            Column("TOKENS", count),
+            Column("RECENT", self._recent_count),
+            Column("TOKENS", self._recent_count),
             Column("AGENT", 12, needs=100),
             Column("WHEN"),
         ]
 
-    def cells(self, item: int, width: int) -> list[Line]:
-        job, now, status = job_at(self.store, item), self.desk.now, self.desk.status
-        recent = lists.recent(self.store, job.id, job.key, _recent(width))
+    def cells(self, row: int) -> list[Text]:
+        job, now = job_at(self.store, row), self.app.now
+        recent = lists.recent(self.store, job.id, job.key, self._recent_count)
         agent = profiles.in_force(job, self._defaults).agent or ""
         return [
             put(job.id),
-            marks.state(
-                report.state(job, now, running=item in status.running, all_paused_until=status.paused_until)
-            ),
+            marks.state(self.app.status.state_of(job, now)),
             put(marks.moment(job.next_at, now) if job.next_at else ""),
             put(marks.distance(job.next_at, now) if job.next_at else "", "dim"),
             marks.outcomes([outcome for outcome, _ in recent]),
@@ -72,66 +81,60 @@ class Jobs(Listing[int]):
             brief(job.spec.when),
         ]
 
-    def below(self, item: int, width: int, height: int) -> list[Line]:
-        job, room = job_at(self.store, item), max(2, height // 3 - 3)
-        last = runs.get(self.store, job.last_run) if job.last_run else None
-        if last is None:
-            prompt = lines.wrapped(job.spec.prompt[: width * room], width, "cyan", put("> ", "cyan"))
-            return [lines.rule(job.id, width), put("It has not run yet.", "dim"), *lines.sized(prompt, room)]
-        ago = put(f"  {marks.distance(marks.began(last), self.desk.now)}", "dim")
-        return [
-            lines.rule(job.id, width),
-            turns.facts(last, self.desk.now) + ago,
-            *turns.glimpse(last, width, room),
-        ]
+    def choose(self, row: int | None) -> None:
+        self.view(row)
+        if not (job := self.job):
+            return
+        if last := runs.get(self.store, job.last_run or ""):
+            ago = put(f"  {marks.distance(marks.began(last), self.app.now)}", "dim")
+            self.preview(
+                job.id, marks.facts(last, self.app.now) + ago, *marks.result(last, PREVIEW_CHARACTERS)
+            )
+        else:
+            prompt = Prose(job.spec.prompt[:PREVIEW_CHARACTERS], "cyan")
+            self.preview(job.id, put("It has not run yet.", "dim"), prompt)
 
-    def keys(self) -> list[Key]:
-        desk, keys = self.desk, []
-        if self.chosen is not None:
-            keys.append(Key("enter", "open", partial(actions.show_job, desk, self.chosen)))
-            keys += actions.keys(desk, job_at(self.store, self.chosen))
-        paused = desk.status.paused_until > desk.now
-        return [
-            *keys,
-            Key("n", "new", partial(actions.new, desk)),
-            *self.search_keys(),
-            Key(
-                "P",
-                "resume all" if paused else "pause all",
-                partial(actions.resume if paused else actions.pause, desk, None),
-                paused,
-            ),
-            Key("s", "sort", self._sort, False),
-            Key("a", "done and deleted", self._switch_gone, not self.items),
-            Key("!", "needs attention", self._attend, False),
-        ]
+    def offers(self, action: str) -> bool:
+        is_paused = self.app.status.paused_until > self.app.now
+        return {"pause_all": not is_paused, "resume_all": is_paused}.get(action, super().offers(action))
 
-    def _sort(self) -> None:
+    def action_open(self) -> None:
+        if self.job:
+            self.action_show_job()
+
+    def action_new(self) -> None:
+        self.app.edit_job(None)
+
+    def action_pause_all(self) -> None:
+        actions.pause(self.app, None)
+
+    def action_resume_all(self) -> None:
+        actions.resume(self.app, None)
+
+    def action_sort(self) -> None:
         self._order = _ORDERS[(_ORDERS.index(self._order) + 1) % len(_ORDERS)]
         self.start_over()
 
-    def _switch_gone(self) -> None:
-        self._gone = not self._gone
+    def action_switch_gone(self) -> None:
+        self._with_gone = not self._with_gone
         self.load()
 
-    def _attend(self) -> None:
-        self.desk.open(Attention(self.desk))
+    def action_attend(self) -> None:
+        self.app.push_screen(Attention())
+
+    @property
+    def _recent_count(self) -> int:
+        return max(8, min(24, self.columns_wide // 9))
 
 
 class Attention(Sheet):
-    def title(self) -> Line:
+    def heading(self) -> Text:
         return put("Needs attention", "bold")
 
-    def text(self, width: int) -> list[Line]:
-        found = [(warning, "matins status") for warning in self.desk.pull.warnings]
-        found += [(each.text, each.command) for each in overview.concerns(self.store, self.desk.now)]
-        said = [
-            line
-            for text, command in found
-            for line in ([], *lines.wrapped(text, width), put(f"  {command}", "dim"))
-        ]
-        return said or [[], put("Nothing does.")]
-
-
-def _recent(width: int) -> int:
-    return max(8, min(24, width // 9))
+    def text(self) -> list[RenderableType]:
+        found = [(warning, "matins status") for warning in self.app.pull.warnings]
+        found += [(each.text, each.command) for each in overview.concerns(self.store, self.app.now)]
+        said: list[RenderableType] = []
+        for text, command in found:
+            said += [Prose(text), put(f"  {command}", "dim"), ""]
+        return said or [put("Nothing does.")]

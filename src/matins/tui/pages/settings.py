@@ -1,19 +1,34 @@
 """The settings."""
 
 from functools import partial
+from typing import TYPE_CHECKING
+
+from rich.text import Text
+from textual.binding import Binding
 
 from matins.model.settings import SETTINGS
 from matins.service import config
 from matins.store import settings
-from matins.tui import fields, lines
-from matins.tui.desk import Desk
-from matins.tui.lines import Column, Line, put
-from matins.tui.page import Key, Listing, Typing
+from matins.tui.dialogs import Ask
+from matins.tui.forms import fields
+from matins.tui.page import SEARCH, Listing
+from matins.tui.text import Prose, put
+from matins.tui.widgets import Column, LineInput
+
+if TYPE_CHECKING:
+    from matins.tui.app import Matins
 
 
 class Settings(Listing[str]):
-    def title(self) -> Line:
-        return self.heading("Settings")
+    BINDINGS = [
+        Binding("enter", "open", "change"),
+        Binding("ctrl+d", "unset", "unset"),
+        Binding("w", "welcome", "first steps"),
+        SEARCH,
+    ]
+
+    def heading(self) -> Text:
+        return self.titled("Settings")
 
     def load(self) -> None:
         words = self.words.lower()
@@ -22,42 +37,50 @@ class Settings(Listing[str]):
     def columns(self, width: int) -> list[Column]:
         return [Column("SETTING", 18), Column("VALUE", max(16, width // 4)), Column("MEANING")]
 
-    def cells(self, item: str, width: int) -> list[Line]:
-        value = config.shown(self.store, item)
-        style = "dim" if value == SETTINGS[item].default else "bold"
-        return [put(item), put(value or "-", style), put(SETTINGS[item].help, "dim")]
+    def cells(self, row: str) -> list[Text]:
+        value = config.shown(self.store, row)
+        style = "dim" if value == SETTINGS[row].default else "bold"
+        return [put(row), put(value or "-", style), put(SETTINGS[row].help, "dim")]
 
-    def below(self, item: str, width: int, height: int) -> list[Line]:
-        default = f" (default: {SETTINGS[item].default})" if SETTINGS[item].default else ""
-        said = [put(config.shown(self.store, item) or "not set"), put(SETTINGS[item].help + default, "dim")]
-        return [lines.rule(item, width), *said]
+    def choose(self, row: str | None) -> None:
+        if row:
+            default = f" (default: {SETTINGS[row].default})" if SETTINGS[row].default else ""
+            value = config.shown(self.store, row) or "not set"
+            self.preview(row, Prose(value), Prose(SETTINGS[row].help + default, "dim"))
 
-    def keys(self) -> list[Key]:
-        keys = []
-        if name := self.chosen:
-            unset = partial(self.desk.confirm, f"Put {name} back to its default?", partial(self._unset, name))
-            keys = [Key("enter", "change", partial(change, self.desk, name)), Key("ctrl+d", "unset", unset)]
-        return [*keys, Key("w", "first steps", self._welcome), *self.search_keys()]
+    def offers(self, action: str) -> bool:
+        return bool(self.rows) if action == "unset" else super().offers(action)
 
-    def _unset(self, name: str) -> None:
-        self.desk.act(
-            "Saving", lambda store: config.put(store, name, None), lambda _: self.desk.say(f"Unset {name}.")
+    def action_open(self) -> None:
+        change(self.app, self.chosen or "")
+
+    def action_unset(self) -> None:
+        app, name = self.app, self.chosen or ""
+        unset = partial(
+            app.background.change,
+            "Saving",
+            lambda store: config.put(store, name, None),
+            lambda _: app.say(f"Unset {name}."),
         )
+        app.confirm(f"Put {name} back to its default?", unset)
 
-    def _welcome(self) -> None:
+    def action_welcome(self) -> None:
         from matins.tui.pages.welcome import Welcome
 
-        self.desk.open(Welcome(self.desk))
+        self.app.push_screen(Welcome())
 
 
-def change(desk: Desk, name: str, offer: str = "") -> None:
-    each, old = SETTINGS[name], settings.text(desk.store, name)
-    typing = Typing(old or offer)
+def change(app: "Matins", name: str, offer: str = "") -> None:
+    each, old = SETTINGS[name], settings.text(app.store, name)
     if each.secret:
-        typing = Typing("", fields.hide_addresses if "URL" in each.help else fields.hide_all)
-    desk.ask(
-        f"{name}: {each.help}" + "; this replaces what is stored" * bool(each.secret and old),
-        lambda store, text: config.put(store, name, text),
-        lambda _: desk.say(f"{name} is {config.shown(desk.store, name)}."),
-        typing,
+        line = LineInput(hide=fields.hide_addresses if "URL" in each.help else fields.hide_all)
+    else:
+        line = LineInput(old or offer)
+    app.push_screen(
+        Ask(
+            f"{name}: {each.help}" + ("; this replaces what is stored" if each.secret and old else ""),
+            lambda store, text: config.put(store, name, text),
+            lambda _: app.say(f"{name} is {config.shown(app.store, name)}."),
+            line,
+        )
     )

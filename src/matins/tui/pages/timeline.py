@@ -1,27 +1,46 @@
 """The next 24 hours: a lane for each job, with a mark wherever it has a slot."""
 
-from functools import partial
 from itertools import groupby
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import Binding
 
 from matins import clock
 from matins.schedule import slots
 from matins.schedule.slots import Plan
 from matins.store import lists
-from matins.tui import actions
-from matins.tui.lines import Column, Line, put
-from matins.tui.page import Key, Listing, job_at
+from matins.tui.actions import JOB_KEYS, JobPage, in_footer
+from matins.tui.page import SEARCH, Listing, job_at
+from matins.tui.text import put
+from matins.tui.widgets import Column
 
 _MOST_TO_LIST = 1500
 
 
-class Timeline(Listing[int]):
+class Timeline(Listing[int], JobPage):
     EMPTY = "No job is due in the next 24 hours."
+    BINDINGS = [
+        Binding("enter", "open", "open"),
+        *in_footer(JOB_KEYS, "start", "disable", "edit", "pause", "resume"),
+        SEARCH,
+    ]
 
-    def title(self) -> Line:
-        return self.heading("The next 24 hours", "● one slot, ■ several, ○ paused" * bool(self.items))
+    def below(self) -> ComposeResult:
+        return []
+
+    def heading(self) -> Text:
+        return self.titled("The next 24 hours", "● one slot, ■ several, ○ paused" if self.rows else "")
+
+    def choose(self, row: int | None) -> None:
+        self.view(row)
+
+    def action_open(self) -> None:
+        if self.job:
+            self.action_show_job()
 
     def load(self) -> None:
-        self._from = self.desk.now
+        self._from = self.app.now
         self._longest = lists.longest_name(self.store)
         self.show(lists.due_by(self.store, self._from + clock.DAY, self.words))
 
@@ -35,19 +54,19 @@ class Timeline(Listing[int]):
                 and int(hour) % (3 if count < 96 else 2 if count < 144 else 1) == 0
             ):
                 axis = axis.ljust(cell) + hour
-        name = Column("JOB", max(3, min(self._longest, width - count - 15)))
-        return [name, Column("NEXT", 5), Column("RUNS", 4 + (width > 100), right=True), Column(axis)]
+        name = Column("JOB", max(3, min(self._longest, width - count - 18)))
+        return [name, Column("NEXT", 5), Column("RUNS", 5 if width > 100 else 4, right=True), Column(axis)]
 
-    def cells(self, item: int, width: int) -> list[Line]:
-        job, (start, step, count) = job_at(self.store, item), self._scale(width)
+    def cells(self, row: int) -> list[Text]:
+        job, (start, step, count) = job_at(self.store, row), self._scale(self.columns_wide)
         plan, first, end = job.plan(), job.next_at, self._from + clock.DAY
         if first is None:
-            return [put(job.id), [], [], []]
+            return []
         total = slots.passed(plan, first, end)[0] if first >= self._from else _count(plan, self._from, end)
         if plan.schedule.times is not None:
             total = min(total, plan.schedule.times - job.times_used)
         filled = _filled(plan, max(first - 1, self._from), total, start, step, count)
-        paused = max(job.paused_until or 0, self.desk.status.paused_until)
+        paused = max(job.paused_until or 0, self.app.status.paused_until)
         lane = [("·", "dim")] * count
         for cell, (several, last) in filled.items():
             lane[cell] = ("○", "yellow") if last < paused else ("■" if several else "●", "green")
@@ -55,15 +74,8 @@ class Timeline(Listing[int]):
             put(job.id),
             put(clock.local(first, "%H:%M")) if first >= self._from - clock.MINUTE else put("late", "yellow"),
             put(str(total) if total < 10_000 else f"{total // 1000}k"),
-            [part for (mark, style), same in groupby(lane) for part in put(mark * len(list(same)), style)],
+            Text.assemble(*((mark * len(list(same)), style) for (mark, style), same in groupby(lane))),
         ]
-
-    def keys(self) -> list[Key]:
-        if self.chosen is None:
-            return self.search_keys() if self.words else []
-        desk, job = self.desk, job_at(self.store, self.chosen)
-        own = actions.keys(desk, job, "run kill disable edit pause resume")
-        return [Key("enter", "open", partial(actions.show_job, desk, job.key)), *own, *self.search_keys()]
 
     def _scale(self, width: int) -> tuple[int, int, int]:
         """The instant of the first cell, the length of each, and how many there are."""

@@ -5,15 +5,18 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
+from rich.console import RenderableType
+from rich.text import Text
+from textual.binding import Binding
+
 from matins import programs, setup, timers
 from matins.errors import Failure
 from matins.service import config
 from matins.store import Store, jobs, settings
-from matins.tui import actions, lines
-from matins.tui.desk import Desk
-from matins.tui.lines import Column, Line, put
-from matins.tui.page import Key, Listing
+from matins.tui.page import Listing
 from matins.tui.pages.settings import change
+from matins.tui.text import Prose, put
+from matins.tui.widgets import Column
 
 _INTRODUCTION = (
     "matins runs an agent's prompts on a schedule, and keeps a record of every run. "
@@ -29,18 +32,20 @@ class _Step(NamedTuple):
 
 
 class Welcome(Listing[str]):
-    def __init__(self, desk: Desk) -> None:
-        super().__init__(desk)
-        self._found = [name for name in setup.AGENTS if programs.which(name, os.environ)]
-        self._timer: timers.Health | None = None
+    BINDINGS = [Binding("enter", "open", "do this step"), Binding("n", "new", "new job")]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._found = installed()
+        self._health: timers.Health | None = None
         self._registered = ""
         self._steps: dict[str, _Step] = {}
 
-    def title(self) -> Line:
+    def heading(self) -> Text:
         return put("Welcome", "bold")
 
     def load(self) -> None:
-        desk, chosen = self.desk, settings.text(self.store, "default-agent")
+        app, chosen = self.app, settings.text(self.store, "default-agent")
         agent = chosen or (self._found[0] if len(self._found) == 1 else "")
         found = ", ".join(self._found) or "none"
         steps = {
@@ -49,7 +54,7 @@ class Welcome(Listing[str]):
                 agent or f"found: {found}",
                 f"The agent of jobs that name none. Found on this machine: {found}. "
                 '"shell" runs the prompt as a script, and needs no agent.',
-                partial(change, desk, "default-agent", (*self._found, "shell")[0]),
+                partial(change, app, "default-agent", (*self._found, "shell")[0]),
             )
         }
         steps |= self._of_agent(agent) if agent in setup.AGENTS else {}
@@ -59,67 +64,72 @@ class Welcome(Listing[str]):
             bool(address),
             address or "the inbox and the desktop only",
             "An Apprise URL, such as ntfy://topic, sends results to a phone, a chat or a mailbox.",
-            partial(change, desk, "notify"),
+            partial(change, app, "notify"),
         )
         steps["Make a job"] = _Step(
             bool(jobs.ever_made(self.store)),
             "",
             "A name, a schedule and a prompt. It starts disabled, so that you can try it first.",
-            partial(actions.new, desk),
+            self.action_new,
         )
         self._steps = steps
         self.show(list(steps))
 
-    def above(self, width: int, height: int) -> list[Line]:
-        return [[], *lines.wrapped(_INTRODUCTION, width), []]
+    def above(self) -> list[RenderableType]:
+        return ["", Prose(_INTRODUCTION), ""]
 
     def columns(self, width: int) -> list[Column]:
         return [Column("FIRST STEPS", 32), Column("")]
 
-    def cells(self, item: str, width: int) -> list[Line]:
-        step = self._steps[item]
-        return [(put("✓ ", "green") if step.done else put("○ ")) + put(item), put(step.state, "dim")]
+    def cells(self, row: str) -> list[Text]:
+        step = self._steps[row]
+        return [(put("✓ ", "green") if step.done else put("○ ")) + put(row), put(step.state, "dim")]
 
-    def below(self, item: str, width: int, height: int) -> list[Line]:
-        spare = height - len(self.above(width, height)) - len(self.items) - 2
-        return [[], *lines.sized(lines.wrapped(self._steps[item].advice, width, "cyan"), spare)]
+    def choose(self, row: str | None) -> None:
+        if row:
+            self.preview(row, Prose(self._steps[row].advice))
 
-    def keys(self) -> list[Key]:
-        do = self._steps[self.items[self.cursor]].do
-        return [Key("enter", "do this step", do), Key("n", "new job", partial(actions.new, self.desk))]
+    def action_open(self) -> None:
+        self._steps[self.chosen or ""].do()
+
+    def action_new(self) -> None:
+        self.app.edit_job(None)
 
     def _of_agent(self, agent: str) -> dict[str, _Step]:
         from matins.setup import keys
 
-        desk, steps = self.desk, {}
+        app, steps = self.app, {}
         if names := keys.missing(self.store, agent):
             listed = ", ".join(names)
             keep = partial(
-                desk.act,
+                app.background.change,
                 "Saving",
-                lambda store: keys.keep(store, names),
-                lambda _: desk.say(f"Stored {listed}."),
+                lambda store: keys.keep(store, agent),
+                lambda _: app.say(f"Stored {listed}."),
             )
             steps["Store this shell's keys"] = _Step(
                 False,
                 listed,
                 "Scheduled runs do not see this shell's variables. Stored ones are readable by you alone.",
-                partial(desk.confirm, f"Store {listed} in the default profile?", keep),
+                partial(app.confirm, f"Store {listed} in the default profile?", keep),
             )
 
         def registered(done: setup.Done) -> None:
             self._registered = agent
-            self.load()
-            desk.say(f"matins is in {done.file}.", *done.notes)
+            self.app.reload()
+            app.say(f"matins is in {done.file}.", *done.notes)
 
         add = partial(
-            desk.act, f"Setting up {agent}", lambda store: setup.register(agent, store.home), registered
+            app.background.change,
+            f"Setting up {agent}",
+            lambda store: setup.register(agent, store.home),
+            registered,
         )
         steps[f"Let {agent} schedule jobs"] = _Step(
             self._registered == agent,
             "",
             f'Then you can ask {agent} to "run the tests every night". "matins setup {agent} --remove" undoes it.',
-            partial(desk.confirm, f"Add the scheduling tools to the settings of {agent}?", add),
+            partial(app.confirm, f"Add the scheduling tools to the settings of {agent}?", add),
         )
         return steps
 
@@ -128,12 +138,12 @@ class Welcome(Listing[str]):
             return timers.inspect(store.home, settings.text(store, "timer"))
 
         def inspected(found: timers.Health) -> None:
-            self._timer = found
-            self.load()
+            self._health = found
+            self.app.reload()
             if found.problem:
                 raise Failure(f"{found.problem}; {found.fix or timers.WITHOUT}")
 
-        found, state = self._timer, ""
+        found, state = self._health, ""
         if found:
             state = found.problem or (
                 'none: run "matins serve"' if found.kind == "none" else f"{found.kind} is ready"
@@ -142,5 +152,9 @@ class Welcome(Listing[str]):
             bool(found and found.daemon_running and not found.problem),
             state,
             "The OS timer starts matins once a minute. Its entry is added when you enable a job.",
-            partial(self.desk.act, "Asking the OS", inspect, inspected),
+            partial(self.app.background.change, "Asking the OS", inspect, inspected),
         )
+
+
+def installed() -> list[str]:
+    return [name for name in setup.AGENTS if programs.which(name, os.environ)]

@@ -40,23 +40,25 @@ class Field(NamedTuple):
 
 
 def of_option(option: Option, value: Any) -> Field:
-    field = Field(option.key, option.help)
+    field = Field(option.key, option.help, hint=_default(option))
     if option.shape == "switch":
-        return field._replace(text=YES_OR_NO[not value], choices=YES_OR_NO)
+        text = "" if value == option.default else "yes" if value else "no"
+        return field._replace(text=text, choices=("yes", "") if option.default is False else (*YES_OR_NO, ""))
     if option.shape == "variables":
         advice = "NAME=VALUE, with spaces between; a name alone keeps its stored value, or takes this shell's"
-        return Field(option.key, advice, " ".join(value), read=partial(_variables, value), hide=_hide_values)
+        return field._replace(
+            help=advice, text=" ".join(value), read=partial(_variables, value), hide=_hide_values
+        )
     if option.key == "notify":
         stored = {f"{hide_address(address)}{number}": address for number, address in enumerate(value, 1)}
         advice = "Apprise URLs to send results to, with spaces between"
-        return Field(
-            option.key, advice, " ".join(stored), read=partial(_addresses, stored), hide=hide_addresses
+        return field._replace(
+            help=advice, text=" ".join(stored), read=partial(_addresses, stored), hide=hide_addresses
         )
     if option.shape == "list":
         return field._replace(text=shlex.join(value), read=shlex.split)
     return field._replace(
         text="" if value in (None, option.default) else str(value),
-        hint=str(option.default or ""),
         choices=(*option.choices, "") if option.choices else (),
         tall=option.key == "prompt",
     )
@@ -74,6 +76,15 @@ def hide_addresses(text: str) -> str:
 
 def hide_all(text: str) -> str:
     return "•" * len(text)
+
+
+def _default(option: Option) -> str:
+    """What holds while the option is not set, in the words of its help if that says."""
+    if said := re.search(r"\(default: (.*)\)", option.help):
+        return said[1]
+    if option.key in ("prompt", "when"):
+        return ""
+    return "no" if option.default is False else str(option.default or "not set")
 
 
 def _hide_values(text: str) -> str:

@@ -2,11 +2,9 @@
 
 import re
 
-from matins import plain
 from matins.agents.contract import Event
-from matins.model.run import OPEN, Run
-from matins.tui import lines, marks, window
-from matins.tui.lines import Line, put, wrapped
+from matins.tui.chat import lines, window
+from matins.tui.chat.lines import Line, put, wrapped
 
 _PROMPT_LINES = 12
 _RESULT_LINES = 5
@@ -18,7 +16,7 @@ def of_event(event: Event, width: int, whole: bool) -> list[Line]:
     if kind in window.RAW:
         return wrapped(text.removesuffix("\n"), width, "dim" if kind == "stderr" else "")
     if kind == "said":
-        return [[], *answer(text.strip(), width, whole)]
+        return [[], *lines.answer(text.strip(), width, as_written=whole)]
     if kind == "prompt":
         return _start(text, width, "cyan", put("> ", "cyan"), _PROMPT_LINES, whole)
     if kind == "result":
@@ -33,48 +31,6 @@ def of_event(event: Event, width: int, whole: bool) -> list[Line]:
         [],
         *_start(text, width, "dim italic" if kind == "thought" else "dim", put("· ", "dim"), 3, whole),
     ]
-
-
-def answer(text: str, width: int, as_written: bool) -> list[Line]:
-    if as_written:
-        return wrapped(text, width)
-    from matins.tui import markdown
-
-    return markdown.rendered(text, width)
-
-
-def facts(run: Run, now: int) -> Line:
-    found = [marks.took(run, now)]
-    if run.tokens is not None:
-        got = run.output_tokens or 0
-        cached = f" ({plain.amount(run.cache_read_tokens)} cached)" if run.cache_read_tokens else ""
-        found.append(f"↑{plain.amount(run.tokens - got)}{cached} ↓{plain.amount(got)}")
-    if run.cost is not None:
-        found.append(plain.dollars(run.cost, run.estimated))
-    return marks.outcome(run) + put("".join(f"  {each}" for each in found if each))
-
-
-def remarks(run: Run, width: int) -> list[Line]:
-    """What the record has to say beyond the transcript."""
-    said = wrapped(run.error, width, "red" if run.status == "failed" else "") if run.error else []
-    notes = [f"refused: {', '.join(run.denied)}"] if run.denied else []
-    if unusual := run.unusual:
-        notes.append(f"it used {unusual:g} times its usual tokens")
-    if (worktree := run.worktree) and worktree.diffstat:
-        notes.append(f"branch {worktree.branch}: {worktree.diffstat}")
-    if run.status in OPEN and run.status != "running":
-        notes.append("it has not started yet")
-    for note in (*notes, *run.notes):
-        said += wrapped(note, width, "yellow")
-    return said
-
-
-def glimpse(run: Run, width: int, height: int) -> list[Line]:
-    """The start of what came of a run."""
-    said = remarks(run, width)
-    if run.final_text and len(said) < height:
-        said += answer(run.final_text[: min(width * height, 1500)].strip(), width, run.agent == "shell")
-    return lines.sized([line for line in said if height > 4 or lines.text_of(line).strip()], height)
 
 
 def marked(line: Line, words: str) -> Line:

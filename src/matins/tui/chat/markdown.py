@@ -12,7 +12,7 @@ from rich.text import Text
 from rich.theme import Theme
 
 from matins import plain
-from matins.tui.lines import Line, text_of, wrapped
+from matins.tui.chat.lines import Line, text_of, wrapped
 
 # Past these, a text is shown as it was written, since rendering it would hold up the keys.
 LONGEST = 16_000

@@ -25,7 +25,7 @@ class Block(NamedTuple):
 
 def size(file: BinaryIO, growing: bool) -> int:
     """Without a record that is still being written."""
-    end = os.fstat(file.fileno()).st_size
+    end = file.seek(0, os.SEEK_END)
     return _line_start(file, end) if growing else end
 
 

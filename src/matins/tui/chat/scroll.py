@@ -1,11 +1,10 @@
 """A place in a transcript, and the lines in sight from it. There is no count of lines, since that would read it all."""
 
 import io
-import os
 from typing import BinaryIO
 
-from matins.tui import lines, turns, window
-from matins.tui.lines import Line
+from matins.tui.chat import lines, turns, window
+from matins.tui.chat.lines import Line
 
 _MOST_KEPT = 200
 _Place = tuple[int, int]
@@ -41,6 +40,11 @@ class Scroll:
     def jump(self, to_end: bool) -> None:
         self.top = None if to_end else (0, 0)
 
+    def forget(self) -> None:
+        """What it has read has moved."""
+        self.top = self._match = None
+        self._blocks.clear()
+
     def switch_whole(self) -> None:
         self.whole, self.top = not self.whole, self.top and (self.top[0], 0)
         self._blocks.clear()
@@ -66,17 +70,15 @@ class Scroll:
         return False
 
     def draw(
-        self, path: str | None, agent: str | None, growing: bool, ending: list[Line], width: int, height: int
+        self, file: BinaryIO, agent: str | None, growing: bool, ending: list[Line], width: int, height: int
     ) -> list[Line]:
-        # Open only while it is read: Windows could not prune it otherwise.
-        with open(path if path and os.path.exists(path) else os.devnull, "rb") as self._file:
-            size = window.size(self._file, growing)
-            if (width, agent) != (self._width, self._agent) or size < self._size:
-                self._blocks.clear()
-            elif size > self._size:
-                self._blocks = {start: kept for start, kept in self._blocks.items() if kept[0] < self._size}
-            self._size, self._width, self._agent, self._ending = size, width, agent, ending
-            return self._in_sight(height)
+        size = window.size(file, growing)
+        if (width, agent) != (self._width, self._agent) or size < self._size:
+            self._blocks.clear()
+        elif size > self._size:
+            self._blocks = {start: kept for start, kept in self._blocks.items() if kept[0] < self._size}
+        self._file, self._size, self._width, self._agent, self._ending = file, size, width, agent, ending
+        return self._in_sight(height)
 
     def _in_sight(self, height: int) -> list[Line]:
         owed, self._owed = self._owed, 0

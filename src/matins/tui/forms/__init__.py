@@ -1,0 +1,1 @@
+"""The forms for a job and a profile."""

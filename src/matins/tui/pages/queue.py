@@ -1,0 +1,119 @@
+"""What jobs owe, and why it waits."""
+
+from functools import partial
+
+from rich.console import RenderableType
+from rich.text import Text
+from textual.binding import Binding
+
+from matins import clock, plain
+from matins.model.item import Item
+from matins.service import manual, owed
+from matins.store import Store, items, lists
+from matins.tui import actions
+from matins.tui.actions import RUN_KEYS, JobPage, in_footer
+from matins.tui.page import SEARCH, Listing
+from matins.tui.text import Prose, brief, put
+from matins.tui.widgets import PREVIEW_CHARACTERS, Column
+
+
+class Queue(Listing[str], JobPage):
+    EMPTY = "Nothing is owed."
+    BINDINGS = [
+        Binding("enter", "open", "its job"),
+        Binding("t", "try_now", "try now", tooltip="Run what was set aside, or waits to be tried again"),
+        Binding("ctrl+d", "drop", "drop"),
+        *in_footer(tuple(key for key in RUN_KEYS if key.action in ("list_runs", "show_job"))),
+        SEARCH,
+    ]
+    _item: Item | None = None
+
+    def heading(self) -> Text:
+        return self.titled("Queue", f"{len(self.rows):,} owed")
+
+    def load(self) -> None:
+        self._longest = lists.longest_name(self.store)
+        self._on_queues = {item.id: item for item in self.app.pull.owed}
+        words = self.words.lower()
+        remote = [
+            each.id for each in self._on_queues.values() if words in f"{each.job_id} {each.key}".lower()
+        ]
+        self.show(lists.owed_ids(self.store, self.words) + remote)
+
+    def columns(self, width: int) -> list[Column]:
+        return [
+            Column("JOB", max(3, min(self._longest, width // 5))),
+            Column("ITEM", max(17, width // 5)),
+            Column("OWED FOR", 8, right=True),
+            Column("WAITS FOR", 9),
+            Column("WHY"),
+        ]
+
+    def cells(self, row: str) -> list[Text]:
+        if not (item := self._get(row)):
+            return []
+        return [
+            put(item.job_id),
+            brief(_name(item)),
+            put(plain.span(self.app.now - item.since)),
+            put(item.wait, "bold red" if item.state == "aside" else "yellow"),
+            brief(self._why(item)),
+        ]
+
+    def choose(self, row: str | None) -> None:
+        self._item = item = self._get(row or "")
+        self.view(item.job_key if item else None)
+        if item:
+            said: list[RenderableType] = [Prose(self._why(item), "yellow")]
+            for data in item.data[:5]:
+                said += ["", put(data.source, "dim"), Prose(data.text[:PREVIEW_CHARACTERS].strip())]
+            self.preview(f"{item.job_id}: {_name(item)}", *said)
+
+    def offers(self, action: str) -> bool:
+        if action not in ("try_now", "drop"):
+            return super().offers(action)
+        item = self._item
+        return bool(self.job and item and (action == "drop" or item.state == "aside" or item.attempt > 1))
+
+    def action_open(self) -> None:
+        if self.job:
+            self.action_show_job()
+
+    def action_try_now(self) -> None:
+        job, item = self._job, self._item
+        # What was set aside has no run to name, and is all tried together.
+        run_id = item.run_id if item and item.state == "owed" else None
+        self.app.background.change(
+            f"Starting {job.id}",
+            lambda store: actions.begun(manual.retry(store, job, run_id, clock.now())),
+            actions.watcher(self.app),
+        )
+
+    def action_drop(self) -> None:
+        job, item = self._job, self._item
+        assert item
+
+        def drop(store: Store) -> None:
+            owed.drop(store, actions.name_of(store, job), item.key, clock.now())
+
+        def dropped(_: None) -> None:
+            self.app.say(f"Dropped {_name(item)} of {job.id}. t on its record, under Runs, tries it again.")
+
+        self.app.confirm(
+            f"Drop {_name(item)} of {job.id}?", partial(self.app.background.change, "Dropping", drop, dropped)
+        )
+
+    def _get(self, item_id: str) -> Item | None:
+        return self._on_queues.get(item_id) or items.get(self.store, item_id)
+
+    def _why(self, item: Item) -> str:
+        why = item.why or "it is about to start"
+        if item.wait in ("retry", "network") and item.not_before > self.app.now:
+            return f"{why}; the next try is at {clock.local(item.not_before, '%H:%M:%S')}"
+        return why
+
+
+def _name(item: Item) -> str:
+    is_slot = item.kind == "slot" and item.due_at
+    name = f"slot of {clock.local(item.due_at or 0, '%a %H:%M')}" if is_slot else plain.line(item.key, 80)
+    return f"{name} in {item.folder}" if item.folder else name
