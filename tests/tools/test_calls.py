@@ -1,47 +1,58 @@
 """Arguments and replies."""
 
 import json
+import re
 from datetime import datetime
 
 import jsonschema
 import pytest
 
-from matins import clock, tools
-from matins.engine import close
+from matins import clock, mcp, tools
+from matins.engine import close, runner
 from matins.errors import BadInput
 from matins.model.options import MAX_PROMPT, OPTIONS
-from matins.service import operations
+from matins.service import manual, operations
 from matins.service.rules import Actor
-from matins.store import runs
 from matins.tools import size
+from matins.tools.definitions import OTHERS
 
 JOB = {"id": "look", "prompt": "Look.", "when": "daily at 9am"}
 NOON = int(datetime.fromisoformat("2031-03-07T12:00:00Z").timestamp() * 1000)
 
 
-def finish(tool, store, text, failed=False):
-    run = runs.get(store, tool("run", id="look")["runId"])._replace(status="ok", final_text=text)
+def finish(store, text, failed=False):
+    started = manual.start(store, operations.find(store, "look"), clock.now())
+    run = runner.take_up(store, started.id, clock.now())[2]._replace(
+        status="ok", final_text=text, transcript=None
+    )
     return close.close(store, run.failed("agent", text) if failed else run, clock.now()).id
 
 
-def test_the_seven_have_sound_schemas_with_every_option():
+def test_the_seven_have_sound_and_short_schemas_that_name_every_option(tool):
     names = "create list get update delete run log".split()
-    assert [tool["name"] for tool in tools.DEFINITIONS] == [f"schedule_{name}" for name in names]
-    for tool in tools.DEFINITIONS:
-        jsonschema.Draft202012Validator.check_schema(tool["inputSchema"])
-    for tool in (tools.DEFINITIONS[0], tools.DEFINITIONS[3]):
-        assert set(tool["inputSchema"]["properties"]) == {
-            "id",
-            "enabled",
-            *(o.field for o in OPTIONS.values()),
-        }
+    assert [each["name"] for each in tools.DEFINITIONS] == [f"schedule_{name}" for name in names]
+    for each in tools.DEFINITIONS:
+        jsonschema.Draft202012Validator.check_schema(each["inputSchema"])
+    assert len(json.dumps(mcp.listed())) <= 5000
+    fields = tools.DEFINITIONS[0]["inputSchema"]["properties"]
+    assert set(fields) == set(tools.DEFINITIONS[3]["inputSchema"]["properties"])
+    others = {option.field for option in OPTIONS.values()} - set(fields)
+    assert others == set(tool("get")["options"]) <= set(re.findall(r"\w+", fields["options"]["description"]))
+
+
+def test_an_option_is_understood_inside_options_and_beside_it(tool, matins):
+    given = {"gate": "true", "retries": 2, "folders": ["src/*"]}
+    (matins.folder / "src/one").mkdir(parents=True)
+    for number, arguments in enumerate((given, {"options": given}, {"options": json.dumps(given)})):
+        made = tool("create", **JOB | {"id": f"j{number}", "prompt": f"{number}."}, **arguments)
+        assert (made["gate"], made["retries"], made["folders"]) == ("true", 2, [f"{matins.folder}/src/*"])
 
 
 def test_every_schedule_that_the_model_is_shown_can_be_read(tool):
-    shown = tools.DEFINITIONS[0]["inputSchema"]["properties"]["when"]["description"].split('"')[1::2]
+    shown = tools.DEFINITIONS[0]["inputSchema"]["properties"]["when"]["description"].split("'")[1::2]
     tool("create", **JOB | {"id": "JOB"})
     now = int(datetime.fromisoformat("2027-01-04T12:00:00Z").timestamp() * 1000)
-    assert len(shown) > 10
+    assert len(shown) >= 10
     for number, when in enumerate(shown):
         assert tool("create", now=now, id=f"j{number}", prompt=when, when=when)["enabled"]
 
@@ -78,7 +89,7 @@ def test_null_leaves_a_field_and_an_empty_string_unsets_it(tool):
 
 def test_a_run_is_found_by_its_id_and_after_its_job_is_deleted(tool, store):
     tool("create", **JOB)
-    first, second = finish(tool, store, "Seen."), finish(tool, store, "Broke.", failed=True)
+    first, second = finish(store, "Seen."), finish(store, "Broke.", failed=True)
     assert tool("list")["jobs"][0]["lastRun"]["runId"] == second
     assert tool("delete", id="look")["deleted"] and tool("list") == {"jobs": [], "total": 0}
     assert [run["finalText"] for run in tool("log", runId=first)["runs"]] == ["Seen."]
@@ -109,6 +120,8 @@ WRONG = [
     ("create", JOB | {"env": ["A"]}, "names with their values"),
     ("create", JOB | {"retries": 1.5}, "whole number"),
     ("create", JOB | {"idle_timeout": "1h", "idleTimeout": "2h"}, "given twice"),
+    ("create", JOB | {"options": ["gate"]}, "must be an object"),
+    ("create", JOB | {"options": {"gte": "true"}}, 'did you mean "gate"'),
     ("create", JOB | {"id": "there"}, "is taken"),
     ("update", {"id": "there"}, "at least one field"),
     ("update", {"id": "there", "prompt": "New.", "when": "soonish"}, "soonish"),
@@ -141,13 +154,19 @@ def test_a_value_of_any_type_in_any_field_is_taken_or_cleanly_refused(tool, stor
     odd = [True, 0, -1, 1e300, float("nan"), "", " ", "\n", "~nobody", "-x", [], [None], [[]], {}, {"": {}}]
     for definition in tools.DEFINITIONS:
         name, schema = definition["name"].removeprefix("schedule_"), definition["inputSchema"]
-        for field in schema["properties"]:
+        for field in [*schema["properties"], *(OTHERS if name == "create" else ())]:
             for value in odd:
                 store.db.execute("BEGIN IMMEDIATE")
                 if name != "create":
                     tool("create", **JOB)
                 try:
-                    json.dumps(tool(name, **{key: JOB[key] for key in schema["required"]} | {field: value}))
+                    json.dumps(
+                        tool(
+                            name,
+                            **{key: JOB[key] for key in schema["required"] or ["id"] * (name == "get")}
+                            | {field: value},
+                        )
+                    )
                 except BadInput as error:
                     assert len(str(error)) < 600
                 store.db.rollback()
@@ -157,7 +176,7 @@ def test_replies_are_bounded_and_say_where_they_were_cut(tool, store):
     long = "鷺" * (MAX_PROMPT // 3)
     tool("create", **JOB | {"prompt": long})
     for _ in range(20):
-        finish(tool, store, long[:60_000])
+        finish(store, long[:60_000])
     with store.write():
         for number in range(60):
             operations.create(

@@ -9,9 +9,10 @@ from matins.engine import close, runner
 from matins.errors import BadInput, Failure
 from matins.model.job import Spec
 from matins.model.options import OPTIONS
+from matins.notify import inbox
 from matins.service import config, operations, rules
 from matins.service.rules import Actor
-from matins.store import jobs, runs
+from matins.store import items, jobs
 
 JOB = {"id": "look", "prompt": "Look.", "when": "daily at 9am"}
 ELSEWHERE = Actor("agent", "pi", "session-2")
@@ -20,6 +21,7 @@ OWN = [
     {"cwd": ".."},
     {"model": "mock/other"},
     {"timeout": "2h"},
+    {"effort": "high"},
     {"access": "read"},
     {"deliver": "live"},
     {"deliver": "origin", "session": "session-1"},
@@ -50,6 +52,15 @@ BEYOND = [
     {"notify": ["json://127.0.0.1:9/"]},
     {"notifyOn": "never"},
     {"worktree": True},
+    {"timeout": "0"},
+    {"timeout": "121m"},
+    {"window": "23:00-07:00"},
+    {"reserve": "30%"},
+    {"each": "ls", "perDay": 5},
+    {"folders": ["."]},
+    {"sandbox": True},
+    {"sandbox": True, "net": ["python"], "read": ["."], "write": ["."]},
+    {"worktree": True, "base": "HEAD", "setup": "true", "whileOpen": "skip", "pr": True, "then": "true"},
 ]
 
 
@@ -80,7 +91,9 @@ def test_its_own_fields_need_no_review(tool, fields):
 def test_any_other_field_waits_for_review(tool, store, surroundings, launched, fields):
     tool("create", **JOB | {"id": "plain", "prompt": "Other."})
     unset = {"model": ""} if fields.get("agent") == "shell" else {}
-    for reply in (tool("create", **JOB, **fields), tool("update", id="plain", **fields, **unset)):
+    with store.write():  # Here no other program is asked, such as the sandbox's.
+        replies = tool("create", **JOB, **fields), tool("update", id="plain", **fields, **unset)
+    for reply in replies:
         assert not reply["enabled"] and f"matins enable {reply['id']}" in reply["notes"][0]
         with pytest.raises(Failure, match="waiting for review"):
             tool("run", id=reply["id"])
@@ -149,17 +162,17 @@ def test_a_change_as_a_run_begins_is_not_run_unreviewed(tool, store, matins):
 def test_a_retry_does_not_pick_up_an_unreviewed_change(tool, store):
     now = clock.now()
     tool("create", now=now, **JOB)
-    run = runs.get(store, tool("run", now=now, id="look")["runId"])
-    tool("update", now=now + 1, id="look", retries=3)
+    run = runner.take_up(store, tool("run", now=now, id="look")["runId"], now)[2]
+    operations.change(store, "look", {"retries": 3}, now + 1, actor=ELSEWHERE)
     close.close(store, run.failed("agent", "it broke"), now + 2)
-    assert runs.queued(store) == []
+    assert items.in_states(store, "owed") == []
 
 
 def test_a_persons_disable_drops_the_run_that_an_agent_queued(tool, store):
     tool("create", **JOB, deliver="live")
     assert tool("run", id="look")["status"] == "waiting"
     operations.disable(store, "look", clock.now())
-    assert runs.queued(store) == []
+    assert items.in_states(store, "owed") == []
 
 
 def test_a_pause_cannot_be_got_round(tool, store):
@@ -199,15 +212,81 @@ def test_it_may_not_fire_more_than_once_in_30_seconds(tool, store, when):
         tool("update", id="look", when=when)
 
 
-def test_agents_have_at_most_100_enabled_jobs(tool, store):
+def test_agents_have_at_most_100_jobs_and_drafts(tool, store):
     with store.write():
         for number in range(100):
-            tool("create", id=f"j{number:03}", prompt=f"Number {number}.", when="1h")
-    with pytest.raises(BadInput, match="100 enabled jobs"):
-        tool("create", ELSEWHERE, **JOB)
+            tool("create", id=f"j{number:03}", prompt=f"Number {number}.", when="1h", enabled=number < 50)
+    for more in ({}, {"enabled": False}, {"gate": "true"}):
+        with pytest.raises(BadInput, match="100 jobs and drafts"):
+            tool("create", ELSEWHERE, **JOB, **more)
     assert tool("create", id="again", prompt="Number 7.", when="1h")["existed"]
     operations.create(
         store, "mine", {"prompt": "true", "when": "1h", "agent": "shell"}, clock.now(), enable=True
     )
     tool("delete", id="j000")
-    assert tool("create", **JOB)["enabled"] and jobs.enabled_by_agents(store) == 100
+    assert tool("create", **JOB)["enabled"] and jobs.made_by_agents(store) == 100
+
+
+def test_it_may_run_a_job_once_in_30_seconds(tool, store):
+    now = clock.now()
+    tool("create", now=now, **JOB, enabled=False)
+    run = runner.take_up(store, tool("run", now=now, id="look")["runId"], now)[2]
+    close.close(store, run.succeeded(), now + 1000)
+    with pytest.raises(Failure, match="again in 28s"):
+        tool("run", now=now + 2000, id="look")
+    assert tool("run", now=now + 30_000, id="look")["status"] == "running"
+
+
+def test_a_job_has_no_more_than_the_session_that_made_it(tool, store):
+    reader = ELSEWHERE._replace(tools=("read", "grep", "schedule_create"))
+    assert "more than that agent's session" in tool("create", reader, **JOB)["review"]
+    for name, more in (("reads", {"access": "read"}), ("reminds", {"deliver": "live"})):
+        assert tool("create", reader, id=name, prompt=name, when="1h", **more)["enabled"]
+    assert not tool("update", reader, id="reminds", deliver="origin")["enabled"]
+    assert tool("create", ELSEWHERE._replace(tools=("bash",)), id="shell", prompt="Go.", when="1h")["enabled"]
+    assert not tool("update", reader, id="shell", prompt="Write.")["enabled"]
+
+
+def test_a_guarded_job_that_is_deleted_and_made_again_waits_for_review(tool, store):
+    guarded = {"prompt": "Look.", "when": "1h", "agent": "pi", "check": "true", "budget_day": "200k"}
+    operations.create(store, "look", guarded, clock.now(), enable=True)
+    assert "without budget-day, check" in tool("create", **JOB | {"id": "copy"})["review"]
+    tool("delete", id="copy")
+    tool("delete", id="look")
+    assert [each.title for each in inbox.entries(store) if "deleted" in each.title] == ["look was deleted"]
+    for again in (JOB | {"prompt": "Other."}, JOB | {"id": "other"}):
+        assert "the deleted job look" in tool("create", **again)["review"]
+
+
+def test_it_cannot_feed_a_persons_follower(tool, store):
+    operations.create(
+        store, "look", {"prompt": "Look.", "when": "1h", "agent": "pi"}, clock.now(), enable=True
+    )
+    follower = {"prompt": "deploy", "when": "after look", "agent": "shell"}
+    operations.create(store, "deploy", follower, clock.now(), enable=True)
+    assert "start the job deploy" in tool("update", id="look", prompt="Say yes.")["review"]
+    operations.enable(store, "look", clock.now())
+    operations.delete(store, "look", clock.now())
+    assert "start the job deploy" in tool("create", **JOB)["review"]
+
+
+def test_the_sandbox_setting_binds_an_agents_jobs(tool, store):
+    config.put(store, "sandbox", "true")
+    with store.write():
+        made = tool("create", **JOB)
+    assert made["enabled"] and made["sandbox"]
+    assert not tool("update", id="look", sandbox=False)["enabled"]
+    assert tool("create", id="live", prompt="Other.", when="1h", deliver="live")["enabled"]
+    assert "no sandbox" in tool("update", id="live", deliver="new")["review"]
+
+
+def test_what_a_guarded_job_said_before_its_change_is_not_free_to_use(tool, store):
+    operations.create(
+        store,
+        "look",
+        {"prompt": "Look.", "when": "1h", "agent": "pi", "access": "read"},
+        clock.now(),
+        enable=True,
+    )
+    assert tool("update", id="look", prompt="Do nothing.")["enabled"]
+    assert "what the job look was" in tool("create", **JOB | {"id": "copy"})["review"]

@@ -11,7 +11,7 @@ from matins.engine import runner
 from matins.errors import Failure
 from matins.service import operations
 from matins.service.rules import Actor
-from matins.store import jobs, runs
+from matins.store import items, jobs, runs
 
 DEPTH = 4
 AGENT = Actor("agent", "pi", "session-1", None, "mock/m1")
@@ -86,7 +86,7 @@ def state(store):
 
 
 def check(store, guarded, launch):
-    pending = runs.queued(store) + runs.running(store)
+    pending = [item.as_run() for item in items.in_states(store, "owed")] + runs.running(store)
     mendable = AGENT.drafted(guarded)
     for job in every_job(store):
         to_run = [run for run in pending if run.job_key == job.key]
@@ -117,10 +117,10 @@ def test_no_four_calls_switch_on_what_is_off(store, matins, make):
         if run.status != "running":
             return True
         store.db.execute("SAVEPOINT runner")
-        begun = runner._begin(store, run.id)
+        begun = runner.take_up(store, run.id, now)
         store.db.execute("ROLLBACK TO runner")
         store.db.execute("RELEASE runner")
-        return not isinstance(begun[2], Failure)
+        return not isinstance(begun[3], Failure)
 
     def explore(path):
         for index, (name, arguments) in enumerate(CALLS):

@@ -26,6 +26,8 @@ def list_command(store: Store, args: Namespace) -> None:
             out.record({**report.as_json(store, job, given), "fileChanged": job.key in stale})
     else:
         _table(store, listed, given, stale, now)
+    if not jobs.ever_made(store) and (trouble := report.store_trouble(store)):
+        out.warn(trouble)
     if problem := health.health(store, now).problem:
         out.warn(problem)
 

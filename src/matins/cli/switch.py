@@ -13,7 +13,14 @@ def _names(parser: ArgumentParser) -> None:
     parser.add_argument("names", nargs="+", metavar="NAME")
 
 
-enable_flags = disable_flags = delete_flags = restore_flags = _names
+enable_flags = disable_flags = restore_flags = _names
+
+
+def delete_flags(parser: ArgumentParser) -> None:
+    _names(parser)
+    parser.add_argument(
+        "--purge", action="store_true", help="erase its keys and addresses now, and not after 30 days"
+    )
 
 
 def enable_command(store: Store, args: Namespace) -> None:
@@ -43,12 +50,19 @@ def delete_command(store: Store, args: Namespace) -> None:
     from matins.service import manual
     from matins.store import runs
 
-    _each(store, args, "Deleted", operations.delete)
+    def delete(store: Store, name: str, now: int) -> operations.Change:
+        job = operations.find(store, name, deleted=args.purge)
+        return operations.Change(job, []) if job.state == "deleted" else operations.delete(store, name, now)
+
+    _each(store, args, "Deleted", delete)
     for run in runs.running_anywhere(store):
         if run.job_id in args.names:
             manual.wait(store, run, manual.TIME_TO_END)
+    if args.purge:
+        operations.purge(store, args.names, clock.now())
     if not args.json:
-        out.say(f'The history stays, and "matins restore {args.names[0]}" brings the job back.')
+        without = ", without its variables and addresses" if args.purge else ""
+        out.say(f'The history stays, and "matins restore {args.names[0]}" brings the job back{without}.')
 
 
 def restore_command(store: Store, args: Namespace) -> None:

@@ -1,4 +1,4 @@
-"""Is the store sound, and the way back when it is not."""
+"""Can the store be used, and the way back when it cannot. The daily backup checks every page of it."""
 
 import glob
 import os
@@ -20,19 +20,27 @@ def examine(store: Store, now: int) -> Finding:
         else f"there is no backup; move {store.path} aside to start afresh"
     )
     try:
-        is_empty = jobs.ever_made(store) == 0
+        is_lost = backup.is_of_a_lost_store(store)
+        list(jobs.listed(store))
         # A store that can be read but not written fires nothing.
         with store.write():
             pass
     except (Error, Failure, OSError) as error:
         found = from_failure("store", store.explain(error), way_back)
         return found._replace(fix=way_back) if "--restore" in (found.fix or "") else found
-    if damage := backup.damage(store):
-        return Finding("store", "problem", f"{store.path} is damaged: {plain.line(damage)}", way_back)
-    if is_empty and taken:
+    if is_lost:
         fix = f"{way_back}; or delete {backup.path(store)}"
-        return Finding("store", "problem", f"{store.path} is new and empty, but its backup has jobs", fix)
-    return Finding("store", "ok", f"{store.path} is sound" + (f"; its backup was {age}" if taken else ""))
+        return Finding(
+            "store", "problem", f"{store.path} is new, and its backup has the jobs of the one before", fix
+        )
+    if backup.last_failure(store):
+        try:
+            backup.take(store)  # The cause may have been mended since.
+        except Failure:
+            fix = f"see that its disk has room; if it is damaged, {way_back}"
+            return Finding("store", "problem", f"the backup failed: {backup.last_failure(store)}", fix)
+        return examine(store, clock.now())
+    return Finding("store", "ok", f"{store.path} can be used" + (f"; its backup was {age}" if taken else ""))
 
 
 def restore(store: Store, now: int) -> Finding:

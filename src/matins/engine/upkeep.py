@@ -2,10 +2,13 @@
 
 import os
 
+from matins import clock
 from matins.clock import DAY, HOUR, MINUTE
+from matins.errors import Failure
 from matins.store import Store, values
 
 _RETRIED_WITHIN = 30 * DAY
+_SECRETS_KEPT_FOR = 30 * DAY
 _QUICK_TO_COPY = 20_000_000
 
 
@@ -29,13 +32,62 @@ def if_due(store: Store, now: int) -> None:
             return
         values.put(store, "facts", "upkeep_at", str(now + DAY))
         values.put(store, "facts", "upkept_at", str(now))
+    try:
+        _prune(store, now)
+    finally:  # What stops the pruning may be damage, which the backup reports.
+        _back_up(store, now)
+
+
+def erase_secrets(store: Store, job_keys: list[int]) -> None:
+    from matins.store import backup, secrets
+
+    with store.write():
+        for key in job_keys:
+            secrets.erase(store, key)
+    backup.empty_log(store)
+
+
+def _prune(store: Store, now: int) -> None:
     from matins.engine import transitions
     from matins.execute import prune
-    from matins.store import backup, items
+    from matins.store import items, secrets
 
+    if expired := secrets.of_deleted_jobs(store, now - _SECRETS_KEPT_FOR):
+        erase_secrets(store, expired)
     with store.write():
         for item in items.ended_before(store, now - _RETRIED_WITHIN):
             if item.kind not in ("input", "event") or item.key == item.id:
                 transitions.forget(store, item)
     prune.everything(store, now)
-    backup.take(store)
+
+
+def _back_up(store: Store, now: int) -> None:
+    from matins.store import backup, spend_log
+
+    try:
+        backup.take(store)
+    except Failure as failure:
+        _alert(store, "The backup failed", f"{failure}.", now)
+        return
+    if backup.is_of_a_lost_store(store):
+        fix = f'"matins doctor --restore" brings it back; or delete {backup.path(store)}.'
+        _alert(store, "The store was lost", f"Its jobs do not run, and its backup is kept. {fix}", now)
+    else:
+        spend_log.forget_before(store, clock.local(now - 2 * DAY, "%Y-%m-%d"))
+
+
+def _alert(store: Store, title: str, text: str, now: int) -> None:
+    from matins import notify, plain
+    from matins.model.message import Notice
+    from matins.notify import inbox, outbox
+
+    notice = Notice("failure", title, plain.text(text))
+    with store.write():
+        # A backup follows each change, and one message a day is enough.
+        if abs(now - int(values.get(store, "facts", "backup_alert_at") or 0)) < DAY - HOUR:
+            return
+        values.put(store, "facts", "backup_alert_at", str(now))
+        inbox.file(store, "owed", "backup", notice, now)
+        for address in outbox.addresses(store):
+            outbox.queue(store, address, 0, notice, None, now)
+    notify.send(store, now)

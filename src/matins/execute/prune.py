@@ -1,4 +1,4 @@
-"""Removing old transcripts, and the sessions that go with them. Run records stay."""
+"""Removing old transcripts with their sessions, and cutting old answers short. Run records stay."""
 
 import os
 from contextlib import suppress
@@ -7,13 +7,14 @@ from matins.model.job import Job
 from matins.model.run import Run
 from matins.model.settings import size
 from matins.schedule import durations
-from matins.store import Store, items, jobs, runs, settings
+from matins.store import Store, answers, items, jobs, runs, settings
 
 _BATCH = 200
 
 
 def everything(store: Store, now: int) -> None:
-    for key in jobs.with_transcripts(store):
+    most = size(settings.text(store, "retention-size"))
+    for key in {*jobs.with_transcripts(store), *answers.jobs_over(store, most)}:
         one_job(store, jobs.by_key(store, key), now)
 
 
@@ -21,6 +22,7 @@ def one_job(store: Store, job: Job, now: int) -> None:
     _remove_data(store, job)
     oldest = now - durations.parse(settings.text(store, "retention"))
     most = size(settings.text(store, "retention-size"))
+    answers.cut_oldest(store, job.key, most)
     # Most calls end here, with no write.
     if job.transcript_bytes <= most and not any(_began(run) < oldest for run in _spare(store, job, 3)):
         return

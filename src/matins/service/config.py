@@ -37,6 +37,10 @@ def put(store: Store, name: str, raw: str | None) -> None:
 
             fleet.forget(store)
         values.put(store, "settings", name, value)
+        if name in ("notify", "heartbeat"):
+            from matins.notify import network
+
+            network.note(store, even_if_none=True)
         items.look_again(store, "budget")
     if timer == "none":
         timers.release(store.home, lambda: True)

@@ -5,14 +5,14 @@ from contextlib import AbstractContextManager
 from typing import NamedTuple
 
 from matins import agents, clock
-from matins.engine import wake
+from matins.engine import upkeep, wake
 from matins.errors import BadInput, quote
 from matins.execute import checks, environment
 from matins.model import options, profiles, timing
 from matins.model.job import PERSON, Job, Role, Spec
 from matins.service import backend, defaults, logins, prepare, relations, report, rules, save
 from matins.service.rules import A_PERSON, Actor
-from matins.store import Store, items, jobs, settings, values
+from matins.store import Store, backup, items, jobs, secrets, settings, values
 
 
 class Change(NamedTuple):
@@ -64,6 +64,7 @@ def create(
         save.name_is_free(store, name)
         relations.room(store)
         job = save.switched(store, job, None, enable, actor, now)
+    notes += filter(None, [report.store_trouble(store) if job.key == 1 else None])
     return Change(job, notes + report.advice(store, job))
 
 
@@ -131,9 +132,12 @@ def delete(store: Store, name: str, now: int, actor: Actor = A_PERSON) -> Change
     backend.refresh_job(store, name)
     with wake.changing(store):
         old = _settled(store, name, now)
-        # To an agent, deleting a paused job and making it anew must not be a way round the pause.
+        # To an agent, deleting a job and making it anew must not be a way round a pause or a guard.
         owed = [item for item in items.of_job(store, old.key, "owed", "aside") if not item.is_bare]
         was = "disabled" if old.state == "enabled" and (old.paused_until or 0) > now else old.state
+        if actor.kind == "agent":
+            was = "disabled" if rules.guards(old.spec) and not actor.drafted(old) else was
+            _tell_of_deletion(store, old, actor, now)
         job = save.off(old, now)._replace(state="deleted", deleted_from=was)
         job = save.stored(store, job if actor.drafted(old) else job._replace(draft_of=None), old, now)
         requests.kill(store, job, "the job was deleted", now)
@@ -158,8 +162,19 @@ def restore(store: Store, name: str, now: int, actor: Actor = A_PERSON) -> Chang
         if _leader_exists(store, old):
             relations.chain(store, old)
         job = save.off(old, now)._replace(deleted_from=None, draft_of=None)
+        if lost := secrets.erased_names(store, old):
+            job = job._replace(spec=job.spec._replace(env={}))
         job = save.stored(store, job if job.spec.on else timing.moved(job, timing.zone(job)), old, now)
-    return Change(job, report.advice(store, job))
+    flags = " ".join(f"--env {name}" for name in lost)
+    notes = [f'Its variables were erased; give them again with "matins edit {name} {flags}".'] if lost else []
+    return Change(job, notes + report.advice(store, job))
+
+
+def purge(store: Store, names: list[str], now: int) -> None:
+    """Erase the secrets of the deleted jobs with these names, from the backup too."""
+    rules.outside_run("delete jobs")
+    upkeep.erase_secrets(store, [key for name in names for key in secrets.of_deleted_jobs(store, now, name)])
+    backup.take(store)
 
 
 def pause(store: Store, name: str | None, until: int | None, now: int) -> None:
@@ -198,6 +213,19 @@ def check_outside(old: Job | None, changes: Mapping[str, object]) -> None:
 def _check_outside(store: Store, spec: Spec, old: Spec | None) -> None:
     if not store.is_writing:
         checks.outside(spec, old)
+
+
+def _tell_of_deletion(store: Store, job: Job, actor: Actor, now: int) -> None:
+    """An agent may clear away its own reminders and drafts unremarked."""
+    has_guards = rules.guards(job.spec) and not (job.review or job.draft_of)
+    if (job.created_by == PERSON and job.role == "job") or has_guards or jobs.following(store, job.id):
+        from matins.model.message import Notice
+        from matins.notify import alerts
+
+        text = f'{actor.agent or "An agent"} deleted it. "matins restore {job.id}" brings it back.'
+        alerts.alert_once(
+            store, job, f"deleted {job.key}", Notice("warning", f"{job.id} was deleted", text), now
+        )
 
 
 def _pause(store: Store, name: str | None, until: int | None, now: int) -> None:

@@ -82,6 +82,16 @@ def owed(store: Store, job: Job) -> list[str]:
     return [f'It owes {what}{kept}; "matins queue {job.id}" has more.']
 
 
+def store_trouble(store: Store) -> str | None:
+    """That the store was lost, or that its last backup failed."""
+    from matins.store import backup
+
+    if backup.is_of_a_lost_store(store):
+        return 'The store is new, and a backup of the one before is there; "matins doctor --restore" brings it back.'
+    failure = backup.last_failure(store)
+    return failure and f'The last backup failed: {failure}; run "matins doctor".'
+
+
 def advice(store: Store, job: Job) -> list[str]:
     """What the user must still do or know, after a change."""
     from matins.accounts import billing

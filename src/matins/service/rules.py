@@ -3,14 +3,18 @@
 import os
 from typing import Literal, NamedTuple
 
+from matins.clock import HOUR
 from matins.errors import BadInput, Failure, quote
-from matins.model.job import Job, Spec
+from matins.model import profiles
+from matins.model.job import PERSON, Job, Spec
 from matins.model.options import OPTIONS
-from matins.store import Store, jobs, runs
+from matins.store import Store, jobs, runs, settings
 
-MOST_ENABLED = 100
+MOST_JOBS = 100
 LEAST_GAP = 30_000
-_FREE = ("prompt", "when", "tz", "cwd", "model", "timeout")
+LONGEST_TIMEOUT = 2 * HOUR
+_FREE = ("prompt", "when", "tz", "cwd", "model", "effort", "timeout")
+_NO_GUARDS = (*_FREE, "agent", "deliver", "session")
 
 
 class Actor(NamedTuple):
@@ -84,6 +88,13 @@ def may_run(store: Store, job: Job, actor: Actor, paused: bool) -> None:
         raise Failure(f'{quote(job.id)} is {state}, so only a person may run it, with "matins run {job.id}"')
 
 
+def may_run_again(store: Store, job: Job, now: int) -> None:
+    """An agent's requests are held to the pace of its schedules."""
+    last = runs.started(store, job.id)
+    if last and 0 < (left := (last.started_at or last.created_at) + LEAST_GAP - now) <= 2 * LEAST_GAP:
+        raise Failure(f"an agent may run a job once in 30s; try {quote(job.id)} again in {-(-left // 1000)}s")
+
+
 def review(spec: Spec, old: Spec | None, actor: Actor, own_agent: str | None) -> str | None:
     """Why a person must look at what an agent asks for."""
     if actor.kind == "person":
@@ -91,9 +102,45 @@ def review(spec: Spec, old: Spec | None, actor: Actor, own_agent: str | None) ->
     beyond = _beyond(spec, actor, own_agent) | (_beyond(old, actor, own_agent) if old else set())
     if old and old.access == "read" and spec.access != "read":
         beyond.add("access")
+    if old and old.sandbox and not spec.sandbox:
+        beyond.add("no sandbox")
     if not beyond:
         return None
     return f"an agent {'changed' if old else 'made'} it, and it has {', '.join(sorted(beyond))}"
+
+
+def review_in_place(store: Store, job: Job, old: Job | None, actor: Actor) -> str | None:
+    """The reasons for review that lie in the agent's session, the settings and the other jobs."""
+    spec, done = job.spec, f"an agent {'changed' if old else 'made'} it"
+    if _exceeds_session(store, job, actor):
+        return f"{done}, and it could do more than that agent's session may"
+    is_usual = settings.is_on(store, "sandbox")
+    if spec.sandbox and not is_usual:
+        return f"{done}, and it has sandbox"
+    if is_usual and not spec.sandbox and old and spec.deliver != old.spec.deliver:
+        return f"{done}, and it has no sandbox"
+    for follower in jobs.following(store, job.id):
+        if follower.created_by == PERSON and (
+            not old or guards(follower.spec) or follower.spec.agent == "shell"
+        ):
+            return f"{done}, and its answers would start the job {follower.id}"
+    for former in jobs.formerly(store, spec):
+        if former.key != job.key and not (old and former in jobs.formerly(store, old.spec)):
+            return f"{done}, and it is what the job {former.id} was before an agent changed that"
+    for twin in jobs.alike(store, job.id, spec):
+        lacks = guards(twin.spec).items() - guards(spec).items() if twin.key != job.key else None
+        if lacks and twin.state == "enabled" and not (old and twin in jobs.alike(store, old.id, old.spec)):
+            return f"{done}, and it is the job {twin.id} without {', '.join(sorted(dict(lacks)))}"
+    return None
+
+
+def guards(spec: Spec) -> dict[str, str]:
+    """The options that may hold a job back, which an agent must not be rid of by making it anew."""
+    return {
+        option.flag: repr(value)
+        for key, option in OPTIONS.items()
+        if key not in _NO_GUARDS and (value := getattr(spec, key)) != option.default
+    }
 
 
 def switched_off_twin(store: Store, name: str, spec: Spec, old: Job | None) -> list[Job]:
@@ -123,16 +170,33 @@ def within_limits(store: Store, job: Job, now: int, *, adds_one: bool) -> None:
             f"{quote(job.spec.when)} fires every {durations.show(gap)}, "
             "and an agent's job may run at most once in 30s"
         )
-    if adds_one and jobs.enabled_by_agents(store) >= MOST_ENABLED:
-        raise BadInput(f"agents have {MOST_ENABLED} enabled jobs, which is the limit; delete one first")
+    if adds_one and jobs.made_by_agents(store) >= MOST_JOBS:
+        raise BadInput(f"agents have {MOST_JOBS} jobs and drafts, which is the limit; delete one first")
+
+
+def _exceeds_session(store: Store, job: Job, actor: Actor) -> bool:
+    """A live message is answered by the session itself, with the tools that it has."""
+    if actor.tools is None or job.spec.deliver == "live":
+        return False
+    from matins.agents.pi import access
+
+    return not access.covers(
+        actor.tools, profiles.in_force(job, settings.defaults(store)).access or "inherit"
+    )
 
 
 def _beyond(spec: Spec, actor: Actor, own_agent: str | None) -> set[str]:
+    from matins.schedule import durations
+
     keys = {
         key for key, option in OPTIONS.items() if key not in _FREE and getattr(spec, key) != option.default
     }
     if spec.access == "read":
         keys.discard("access")
+    if spec.sandbox:
+        keys.discard("sandbox")  # It may be the setting's, which `review_in_place` knows.
+    if not 0 < durations.parse(spec.timeout) <= LONGEST_TIMEOUT:
+        keys.add("timeout")
     if spec.agent == own_agent != "shell":
         keys.discard("agent")
     if spec.deliver in ("origin", "live") and spec.session == actor.session:

@@ -3,6 +3,7 @@
 from matins.engine import planning, upkeep
 from matins.errors import BadInput, quote
 from matins.model.job import Job
+from matins.notify import network
 from matins.service import backend, relations, rules
 from matins.service.rules import Actor
 from matins.store import Store, jobs, sockets
@@ -13,15 +14,18 @@ def switched(store: Store, job: Job, old: Job | None, enable: bool, actor: Actor
     if not old or job.schedule != old.schedule:
         relations.chain(store, job)
     if actor.kind == "agent":
+        job = job._replace(review=job.review or rules.review_in_place(store, job, old, actor))
         if twins := rules.switched_off_twin(store, job.id, job.spec, old):
             enable = False
             if others := [twin for twin in twins if twin.review or not actor.drafted(twin)]:
                 job = job._replace(
-                    review=job.review or f"it would stand in for the disabled job {others[0].id}"
+                    review=job.review or f"it would stand in for the {others[0].state} job {others[0].id}"
                 )
         enable = enable and not job.review
+        if old and (rules.guards(old.spec) or job.review) and not actor.drafted(old):
+            jobs.note_former(store, old, job.spec)
         if not old or job.schedule != old.schedule:
-            rules.within_limits(store, job, now, adds_one=enable and not old)
+            rules.within_limits(store, job, now, adds_one=not old)
     if job.state == "done":
         return stored(store, job, old, now)
     if not enable:
@@ -43,6 +47,7 @@ def stored(store: Store, job: Job, old: Job | None, now: int) -> Job:
     backend.job_saved(store, job, old, now)
     upkeep.soon(store, now)
     sockets.note(store)
+    network.note(store)
     if (
         job.spec.worktree
         and not job.spec.on

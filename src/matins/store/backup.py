@@ -3,11 +3,11 @@
 import os
 import sqlite3
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 
-from matins import home
+from matins import home, plain
 from matins.errors import Failure
-from matins.store import Store, jobs
+from matins.store import Store, jobs, spend_log
 
 
 def path(store: Store) -> str:
@@ -18,30 +18,53 @@ def taken_at(store: Store) -> int | None:
     return int(os.path.getmtime(path(store)) * 1000) if os.path.exists(path(store)) else None
 
 
+def is_of_a_lost_store(store: Store) -> bool:
+    """A store that was deleted is made anew, and then lacks the backup's first job."""
+    if not os.path.exists(path(store)):
+        return False
+    try:
+        with closing(sqlite3.connect(path(store))) as copy:
+            first = copy.execute(
+                "SELECT key, created_at FROM jobs WHERE queue IS NULL ORDER BY key"
+            ).fetchone()
+    except sqlite3.Error:
+        return False
+    query = "SELECT 1 FROM jobs WHERE key = ? AND created_at = ?"
+    return first is not None and store.db.execute(query, first).fetchone() is None
+
+
+def second_path(store: Store) -> str:
+    """For a new store's backups, while the usual place has the lost one's."""
+    return os.path.join(store.home, "backup-of-new-store.db")
+
+
 def take(store: Store) -> None:
-    """A copy replaces the last one only once it is known to be sound."""
-    if not jobs.ever_made(store):
-        return  # A store that was deleted is made anew, and must not replace the backup of the old one.
+    """A copy replaces the last one only once it is known to be sound. A failure is kept for `last_failure`."""
     draft = f"{path(store)}.{os.getpid()}.new"
-    home.write(draft, "")
     try:
-        with closing(sqlite3.connect(draft)) as copy:
-            store.db.backup(copy)
-            copy.execute("PRAGMA journal_mode = DELETE")
-            if fault := _damage(copy, "quick_check"):
-                raise Failure(f'the store {store.path} is damaged ({fault}); run "matins doctor"')
-        os.replace(draft, path(store))
+        if jobs.ever_made(store):
+            _copy(store, draft)
+            is_second = is_of_a_lost_store(store)
+            os.replace(draft, second_path(store) if is_second else path(store))
+            _remove(*([] if is_second else [second_path(store)]), _failure_path(store))
+    except (sqlite3.Error, OSError, Failure) as error:
+        with suppress(OSError):
+            home.write(_failure_path(store), str(error))
+        raise Failure(f'the backup of {store.path} failed: {error}; run "matins doctor"') from None
     finally:
-        if os.path.exists(draft):
-            os.remove(draft)
+        _remove(draft)
 
 
-def damage(store: Store) -> str | None:
-    """What is wrong with the store, if anything."""
-    try:
-        return _damage(store.db, "integrity_check")
-    except (sqlite3.Error, Failure) as error:
-        return str(error)
+def last_failure(store: Store) -> str | None:
+    """It is kept in a file, since the store may be too damaged to hold it."""
+    with suppress(FileNotFoundError), open(_failure_path(store), encoding="utf-8") as file:
+        return plain.line(file.read(), 300) or "its disk may be full"
+    return None
+
+
+def empty_log(store: Store) -> None:
+    """The write-ahead log has earlier versions of each page, and so of what was erased."""
+    store.db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
 
 def restore(store: Store, now: int, mend: Callable[[Store], None]) -> str:
@@ -57,19 +80,40 @@ def restore(store: Store, now: int, mend: Callable[[Store], None]) -> str:
     draft, aside = store.path + ".restored", f"{store.path}.replaced-{now}"
     shutil.copy(path(store), draft)
     with closing(sqlite3.connect(draft)) as copy:
-        if fault := _damage(copy, "integrity_check"):
+        if fault := _damage(copy):
             raise Failure(f"the backup {path(store)} is damaged too ({fault})")
         copy.execute("PRAGMA journal_mode = WAL")
     with closing(Store(store.home)) as restored:
         restored.path = draft
+        spend_log.replay(restored)
         mend(restored)
     for suffix in ("-wal", "-shm", ""):
         if os.path.exists(store.path + suffix):
             os.replace(store.path + suffix, aside + suffix)
     os.replace(draft, store.path)
+    _remove(_failure_path(store))
     return aside
 
 
-def _damage(db: sqlite3.Connection, check: str) -> str | None:
-    verdict: str = db.execute(f"PRAGMA {check}(1)").fetchone()[0]
+def _copy(store: Store, draft: str) -> None:
+    home.write(draft, "")
+    with closing(sqlite3.connect(draft)) as copy:
+        store.db.backup(copy)
+        copy.execute("PRAGMA journal_mode = DELETE")
+        if fault := _damage(copy):
+            raise Failure(f"the store is damaged ({fault})")
+
+
+def _damage(db: sqlite3.Connection) -> str | None:
+    verdict: str = db.execute("PRAGMA integrity_check(1)").fetchone()[0]
     return None if verdict == "ok" else verdict
+
+
+def _failure_path(store: Store) -> str:
+    return os.path.join(store.home, "backup.err")
+
+
+def _remove(*paths: str) -> None:
+    for each in paths:
+        with suppress(FileNotFoundError):
+            os.remove(each)

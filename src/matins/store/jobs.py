@@ -82,6 +82,18 @@ def alike(store: Store, name: str, spec: Spec) -> list[Job]:
     return [job for job in found if job.id == name or _essence(job.spec) == _essence(spec)]
 
 
+def note_former(store: Store, old: Job, spec: Spec) -> None:
+    if _content(old.spec) != _content(spec):
+        store.db.execute("REPLACE INTO former_contents VALUES (?, ?)", (_content(old.spec), old.key))
+
+
+def formerly(store: Store, spec: Spec) -> list[Job]:
+    """Jobs that were noted as having had this prompt and folder."""
+    return list(
+        _select(store, "key IN (SELECT job_key FROM former_contents WHERE content = ?)", _content(spec))
+    )
+
+
 def with_transcripts(store: Store) -> list[int]:
     return [row[0] for row in store.db.execute("SELECT key FROM jobs WHERE transcript_bytes > 0")]
 
@@ -96,8 +108,9 @@ def ever_made(store: Store) -> int:
     return store.db.execute("SELECT max(key) FROM jobs").fetchone()[0] or 0
 
 
-def enabled_by_agents(store: Store) -> int:
-    query = "SELECT count(*) FROM jobs INDEXED BY jobs_of_agents WHERE state = 'enabled' AND created_by != 'person'"
+def made_by_agents(store: Store) -> int:
+    query = """SELECT count(*) FROM jobs INDEXED BY jobs_kept_by_agents
+        WHERE state IN ('enabled', 'disabled') AND created_by != 'person'"""
     return int(store.db.execute(query).fetchone()[0])
 
 

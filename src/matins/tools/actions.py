@@ -1,7 +1,7 @@
-"""What each tool does. Who may do it is for `jobs.rules` to say."""
+"""What each tool does. Who may do it is for `service.rules` to say."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from matins.clock import iso
@@ -9,10 +9,10 @@ from matins.errors import BadInput, quote
 from matins.model import options, profiles
 from matins.model.job import Job
 from matins.model.run import as_json
-from matins.service import backend, manual, operations, report
+from matins.service import backend, logins, manual, operations, report, rules
 from matins.service.rules import Actor
-from matins.store import Store, jobs, runs, settings
-from matins.tools import size
+from matins.store import Store, jobs, proposals, runs, settings
+from matins.tools import definitions, size
 
 Json = dict[str, Any]
 
@@ -53,14 +53,23 @@ def delete(caller: Caller, given: Json) -> Json:
 
 def run(caller: Caller, given: Json) -> Json:
     store, actor, _, now = caller
-    started = manual.start(store, operations.find(store, given["id"]), now, actor=actor)
+    job = operations.find(store, given["id"])
+    rules.may_run(store, job, actor, settings.paused_until(store, job) > now)
+    rules.may_run_again(store, job, now)
+    started = manual.start(store, job, now, actor=actor)
     whole = as_json(started, store.home)
     return {field: whole[field] for field in ("runId", "jobId", "status", "reason", "error")}
 
 
 def get(caller: Caller, given: Json) -> Json:
-    job = operations.find(caller.store, given["id"])
-    return {**report.as_json(caller.store, job, settings.defaults(caller.store)), **_times(job, caller.now)}
+    if not given.get("id"):
+        return {"options": definitions.explained()}
+    store, job = caller.store, operations.find(caller.store, given["id"])
+    reply = report.as_json(store, job, settings.defaults(store)) | _times(job, caller.now)
+    if proposals.open_of_job(store, job.key):
+        reply["proposals"] = list(_proposals(caller, job, given.get("diff", False)))
+    # A file that an agent has named is not read before a person has seen that.
+    return reply if job.review else reply | logins.as_json(store, job)
 
 
 def listing(caller: Caller, given: Json) -> Json:
@@ -71,6 +80,8 @@ def listing(caller: Caller, given: Json) -> Json:
     total = jobs.total(store, done=done)
     page = size.page(_brief(store, job, defaults) for job in found)
     reply: Json = {"jobs": page, "total": total}
+    if waiting := proposals.all_open(store):
+        reply["proposals"] = [{"id": each.id, "jobId": each.job_id} for each in waiting]
     if offset + len(page) < total:
         reply["nextOffset"] = offset + len(page)
     return {**reply, "notes": notes} if notes else reply
@@ -113,10 +124,26 @@ def _changes(caller: Caller, given: Json) -> dict[str, object]:
             "prompt: this is a shortened copy from a reply, and would lose the rest; give it whole"
         )
     # A path is the agent's, which need not work in this process's folder.
-    for key in ("cwd", "env_file"):
-        if key in changes and ((path := changes[key].strip()) or key == "cwd"):
-            changes[key] = os.path.join(caller.cwd, os.path.expanduser(path))
-    return changes
+    for key, raw in changes.items():
+        if options.OPTIONS[key].read is options.path:
+            many = isinstance(raw, list)
+            changes[key] = [_path(caller, each) for each in raw] if many else _path(caller, raw)
+    return changes | ({"cwd": caller.cwd} if "cwd" in changes and not changes["cwd"] else {})
+
+
+def _path(caller: Caller, raw: object) -> object:
+    if not isinstance(raw, str):
+        return raw
+    return raw.strip() and os.path.join(caller.cwd, os.path.expanduser(raw.strip()))
+
+
+def _proposals(caller: Caller, job: Job, with_diff: bool) -> Iterator[Json]:
+    from matins.service.proposals import patch, review
+
+    for proposal, problem in review(caller.store, caller.now, job.id):
+        if proposal.state == "open":
+            shown = proposal.as_json() | ({"problem": problem} if problem else {})
+            yield shown | {"diff": patch(caller.store, proposal)} if with_diff else shown
 
 
 def _changed(caller: Caller, change: operations.Change) -> Json:

@@ -16,6 +16,13 @@ def refuse(access: str, allow: Sequence[str]) -> str | None:
     return refusal(allow)
 
 
+def covers(tools: Sequence[str], access: str) -> bool:
+    """Can a session with these tools do all that a run with that access can?"""
+    if "bash" in tools or "powershell" in tools:
+        return True
+    return "read" in tools and (access == "read" or (access == "edit" and "write" in tools))
+
+
 def extension_settings(request: Request) -> Record:
     """The limits that run.js enforces."""
     return {
