@@ -1,7 +1,6 @@
 """Which variables and files make up each agent's login. The tables are in the agents' own login.py."""
 
 from collections.abc import Sequence
-from typing import Protocol, cast
 
 from matins import agents
 from matins.model import login
@@ -10,32 +9,17 @@ from matins.model.login import Provider, Variables, among
 AGENTS = tuple(name for name in agents.NAMES if name != "shell")
 
 
-class _Tables(Protocol):
-    def known(self, env: Variables) -> Sequence[Provider]:
-        """Its providers, the usual one first."""
-
-    def files(self, env: Variables) -> Sequence[str]:
-        """Where it keeps logins."""
-
-    def from_settings(self, env: Variables) -> Variables:
-        """The variables that its own settings give it, in any run."""
-
-
-def tables(agent: str) -> _Tables:
-    return cast(_Tables, agents.login(agent))
-
-
 def slots(agent: str, env: Variables) -> Sequence[Provider]:
     """One for each login that the agent can have at the same time."""
     if agent not in AGENTS:
         return ()
-    known = tables(agent).known(env)
+    known = agents.login(agent).known(env)
     return known if agents.facts(agent).many_providers else [login.joined(known)]
 
 
 def in_use(agent: str, env: Variables, provider: str = "") -> list[Provider]:
     """For an agent of many providers: the one named, or if that is unknown all that have a key of their own."""
-    known = tables(agent).known(env)
+    known = agents.login(agent).known(env)
     if agents.facts(agent).many_providers:
         named = [each for each in known if provider in each.name.split()]
         return named or [each for each in known if login.own_keys(each, env)]

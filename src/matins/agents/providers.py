@@ -47,7 +47,6 @@ COMMON = (
     Provider("opencode opencode-go", ("OPENCODE_API_KEY",)),
     Provider("vercel-ai-gateway vercel", ("AI_GATEWAY_API_KEY",)),
 )
-KEYS = tuple(name for each in COMMON for name in each.keys)
 
 
 def named(args: Sequence[str], model: str | None) -> str | None:

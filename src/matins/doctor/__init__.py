@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from matins import clock
-from matins.doctor import logins, readiness, sandbox, storage, timer
+from matins.doctor import cautions, logins, readiness, sandbox, storage, timer
 from matins.doctor.finding import Finding
 from matins.service import operations
 from matins.store import Store, jobs
@@ -20,6 +20,7 @@ def examine(
     chosen = [operations.find(store, name)] if name is not None else list(jobs.listed(store))
     yield state
     yield from timer.examine(store, clock.now())
+    yield from cautions.examine(store, chosen)
     yield from readiness.examine(store, chosen, clock.now())
     yield from logins.examine(store, chosen)
     yield from sandbox.examine(chosen)

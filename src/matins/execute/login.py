@@ -21,7 +21,7 @@ def capture(shell: Variables) -> dict[str, str]:
     found = {}
     for agent in logins.AGENTS:
         # An agent hands what its own settings give it to the programs that it starts.
-        own = logins.tables(agent).from_settings(shell)
+        own = agents.login(agent).from_settings(shell)
         seen = {name: value for name, value in shell.items() if own.get(name) != value}
         slots = [slot for slot in logins.slots(agent, shell) if not among(seen, slot.ignored)]
         keys = {name for slot in slots for name in slot.keys}

@@ -38,7 +38,7 @@ def used(store: Store, job: Job, profile: Profile) -> Used:
     """Raises `Failure` if a run would."""
     agent = profile.agent or ""
     env, sources = login.chosen(environment.of_commands(store, job, profile, ""), job, profile)
-    own = logins.tables(agent).from_settings(env)
+    own = agents.login(agent).from_settings(env)
     sources = dict.fromkeys(own, f"{agent}'s settings") | sources
     env, named = {**own, **env}, agents.login(agent).provider(profile.args, profile.model, env)
     providers = logins.in_use(agent, env, named)

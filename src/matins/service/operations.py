@@ -213,6 +213,7 @@ def check_outside(old: Job | None, changes: Mapping[str, object]) -> None:
 def _check_outside(store: Store, spec: Spec, old: Spec | None) -> None:
     if not store.is_writing:
         checks.outside(spec, old)
+        checks.new_enough(store, spec, old, settings.defaults(store))
 
 
 def _tell_of_deletion(store: Store, job: Job, actor: Actor, now: int) -> None:

@@ -106,6 +106,10 @@ def advice(store: Store, job: Job) -> list[str]:
     elif settings.paused_until(store, job) > job.updated_at:
         notes.append('It is paused, so its slots are skipped until "matins resume".')
     notes += owed(store, job)
+    from matins.service import cautions
+
+    doubts = [*cautions.of_job(job), cautions.of_state_folder(store.home)]
+    notes += [f"Note: {doubt}." for doubt in doubts if doubt]
     if job.spec.sandbox:
         from matins.sandbox import rules
 

@@ -87,9 +87,16 @@ def restore(store: Store, now: int, mend: Callable[[Store], None]) -> str:
         restored.path = draft
         spend_log.replay(restored)
         mend(restored)
-    for suffix in ("-wal", "-shm", ""):
-        if os.path.exists(store.path + suffix):
-            os.replace(store.path + suffix, aside + suffix)
+    try:
+        for suffix in ("-wal", "-shm", ""):
+            if os.path.exists(store.path + suffix):
+                os.replace(store.path + suffix, aside + suffix)
+    except PermissionError:  # Windows moves no file that is open.
+        os.remove(draft)
+        raise Failure(
+            f'another program has {store.path} open; close "matins ui" and any agent that has the tools of '
+            "matins, then restore"
+        ) from None
     os.replace(draft, store.path)
     _remove(_failure_path(store))
     return aside
