@@ -28,7 +28,7 @@ reference: $(VENV)/user
 	$(BIN)/python scripts/reference.py > docs/commands.md
 
 screenshot: $(VENV)/developer
-	$(BIN)/python -m scripts.screenshot docs/ui.svg
+	$(BIN)/python -m scripts.screenshot
 
 lock: $(VENV)/developer
 	$(BIN)/uv pip compile -q --universal --python-version 3.11 --extra fleet --group dev \

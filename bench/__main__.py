@@ -21,7 +21,20 @@ from bench.plan import SIZES, Plan, Size, install
 from tests.rig import command
 
 # Those that need an idle machine come first, before the disk is busy with large stores.
-SUITES = ("lateness", "burst", "streams", "pi", "moving", "commands", "tick", "tools", "history", "screens")
+SUITES = (
+    "lateness",
+    "burst",
+    "streams",
+    "pi",
+    "moving",
+    "commands",
+    "tick",
+    "tools",
+    "history",
+    "screens",
+    "worktrees",
+    "events",
+)
 EVERY_SUITE = (*SUITES, "fleet")
 """The fleet's takes six minutes by itself, so it runs only when asked for."""
 _SUITES_HELP = f"by default {', '.join(SUITES)}; also fleet, or all"

@@ -6,6 +6,7 @@ import pytest
 
 from matins.store import Store, values
 from tests.rig.command import Matins
+from tests.rig.engine import World
 from tests.rig.model import ModelServer
 
 
@@ -38,6 +39,13 @@ def store(matins, monkeypatch):
         values.put(opened, "settings", "notify-desktop", "false")
     yield opened
     opened.close()
+
+
+@pytest.fixture
+def world(store, monkeypatch):
+    made = World(store, monkeypatch)
+    yield made
+    made.close()
 
 
 @pytest.fixture

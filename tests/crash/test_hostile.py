@@ -158,7 +158,6 @@ def test_serve_starts_afresh_after_an_upgrade(matins):
     server = matins.start("serve", env={"PYTHONPATH": str(copy)}, stdout=subprocess.PIPE, text=True)
     assert server.stdout.readline().startswith("Serving")
     (copy / "matins/__init__.py").write_text("print('new')")
-    (copy / "matins/dispatch/loop.py").touch()
     assert server.stdout.readline() == "new\n" and server.stdout.readline().startswith("Serving")
 
 

@@ -27,7 +27,7 @@ def test_one_machine_loads_nothing_of_the_fleet(matins):
     script = f"import sys; from matins import cli; print([cli.main(each) for each in {words}], *sys.modules)"
     done = subprocess.run([sys.executable, "-c", script], env=matins.env, capture_output=True, text=True)
     last = done.stdout.splitlines()[-1]
-    assert last.startswith(str([0] * len(words))) and "matins.remote" in last
+    assert last.startswith(str([0] * len(words))) and "matins.service.backend" in last
     assert "temporalio" not in last and "fleet" not in last
     assert "config set temporal" in matins.shell("b", "true", *ON, status=2).stderr
 

@@ -1,6 +1,7 @@
 """A queue that the release has served goes on under today's version."""
 
 import asyncio
+import shutil
 
 from temporalio.client import Client
 from temporalio.worker import Replayer
@@ -23,7 +24,9 @@ async def replay(address):
 def test_histories_of_the_release_replay_and_what_it_owed_is_done(fleet, laptop, box, server, tmp_path):
     release = Installed(tmp_path / "site")
     for machine in (laptop, box):
+        shutil.rmtree(machine.home)
         machine.env |= release.env
+        machine("config", "set", "temporal", fleet.temporal.address)
     pi = box.use("pi", server)
     box(
         "profile",

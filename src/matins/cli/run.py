@@ -1,10 +1,15 @@
 """Commands that start and end runs."""
 
+import os
+import stat
+import sys
 from argparse import ArgumentParser, Namespace
+from collections.abc import Sequence
 
 from matins import clock
 from matins.cli import out
 from matins.errors import BadInput, Failure, quote
+from matins.model.job import Job
 from matins.model.run import OPEN, Run, as_json
 from matins.service import manual, operations
 from matins.store import Store, runs
@@ -13,11 +18,22 @@ from matins.store import Store, runs
 def run_flags(parser: ArgumentParser) -> None:
     parser.add_argument("name", metavar="NAME")
     parser.add_argument("--detach", action="store_true", help="return at once")
+    parser.add_argument("--input", metavar="FILE", help="run it once for this data; - is standard input")
+    parser.add_argument(
+        "--key", metavar="KEY", help="with --input: one with a key that was seen is not run again"
+    )
     parser.add_argument("--manual", action="store_true", help="pi-tick's spelling; it changes nothing")
 
 
 def run_command(store: Store, args: Namespace) -> int:
-    return _see_through(store, manual.start(store, operations.find(store, args.name), clock.now()), args)
+    job = operations.find(store, args.name)
+    if args.input is not None:
+        return _give_input(store, job, args)
+    if args.key is not None:
+        raise BadInput("--key goes with --input")
+    if _has_piped_data():
+        out.warn('standard input has data, which the run does not get; "--input -" gives it')
+    return _see_through(store, manual.start(store, job, clock.now(), detached=args.detach), args)
 
 
 def retry_flags(parser: ArgumentParser) -> None:
@@ -36,7 +52,9 @@ def retry_command(store: Store, args: Namespace) -> int:
         raise BadInput("give the name of a job, or --run-id ID")
     name = args.name if args.run_id is None else by_id(store, args.run_id, args.name).job_id
     return _see_through(
-        store, manual.retry(store, operations.find(store, name), args.run_id, clock.now()), args
+        store,
+        manual.retry(store, operations.find(store, name), args.run_id, clock.now(), detached=args.detach),
+        args,
     )
 
 
@@ -52,7 +70,7 @@ def reply_command(store: Store, args: Namespace) -> int:
 
     job, to = manual.addressee(store, args.name)
     to = to if args.run_id is None else by_id(store, args.run_id, job.id)
-    run = manual.reply(store, job, " ".join(args.text), clock.now(), to)
+    run = manual.reply(store, job, " ".join(args.text), clock.now(), to, detached=args.detach)
     return _see_through(store, run, args)
 
 
@@ -90,7 +108,52 @@ def kill_command(store: Store, args: Namespace) -> int:
     return status
 
 
+def _give_input(store: Store, job: Job, args: Namespace) -> int:
+    """Once it is stored the command has done its part, so one that has to wait is not waited for."""
+    from matins.service import inputs
+
+    try:
+        with open(sys.stdin.fileno() if args.input == "-" else os.path.expanduser(args.input), "rb") as file:
+            payload = file.read(inputs.limit(job) + 1)
+    except OSError as error:
+        raise BadInput(f"cannot read the input from {quote(args.input)}: {error.strerror}") from None
+    run = inputs.give(store, job, payload, args.key, clock.now())
+    if run.reason == "seen":
+        out.record(as_json(run, store.home)) if args.json else out.say(f"Not run again: {run.error}.")
+        return 0
+    args.detach = args.detach or (run.status == "waiting" and bool(run.error))
+    return _see_through(store, run, args)
+
+
+def _has_piped_data() -> bool:
+    """Without reading any, since it may be a loop's list of jobs."""
+    if sys.platform == "win32" or sys.stdin is None:
+        return False
+    found = os.fstat(0)
+    if stat.S_ISREG(found.st_mode):
+        return os.lseek(0, 0, os.SEEK_CUR) < found.st_size
+    if not stat.S_ISFIFO(found.st_mode):
+        return False
+    import fcntl
+    import termios
+
+    return any(fcntl.ioctl(0, termios.FIONREAD, bytes(4)))
+
+
 def _see_through(store: Store, run: Run, args: Namespace) -> int:
+    """With `--folders`, each folder's run in turn."""
+    status, siblings = _see_one_through(store, run, args)
+    for run_id in siblings if status != 130 else ():
+        if other := runs.get(store, run_id):
+            if not args.json:
+                out.say()
+            status = max(status, _see_one_through(store, other, args)[0])
+        if status == 130:
+            break
+    return status
+
+
+def _see_one_through(store: Store, run: Run, args: Namespace) -> tuple[int, Sequence[str]]:
     if run.status == "skipped" and not args.json:
         raise Failure(f"{quote(run.job_id)} was not run ({run.reason}): {run.error}")
     try:
@@ -100,7 +163,7 @@ def _see_through(store: Store, run: Run, args: Namespace) -> int:
         for ending in manual.kill(store, run.job_id, clock.now()):
             manual.wait(store, ending, manual.TIME_TO_END)
         out.warn("the run was ended")
-        return 130
+        return 130, ()
     if run.status == "running":
         manual.leave(store)
     if args.json:
@@ -110,9 +173,10 @@ def _see_through(store: Store, run: Run, args: Namespace) -> int:
     elif run.status in OPEN:
         out.say(f"The run {run.id} waits" + (f": {run.error}." if run.error else " for a worker."))
     follows_a_failure = run.status == "waiting" and run.attempt > 1 and not args.detach
-    return int(
+    has_failed = (
         run.status == "failed" or follows_a_failure or (run.status == "skipped" and run.reason != "gate")
     )
+    return int(has_failed), run.work.siblings
 
 
 def _follow(store: Store, run: Run, quietly: bool) -> Run:

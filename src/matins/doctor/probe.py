@@ -80,7 +80,9 @@ def _alike(store: Store, chosen: list[Job]) -> list[list[Job]]:
             if not readiness.left_out(job):
                 profile = profiles.resolve(job.spec, given)
                 env = readiness.surroundings(environment.build(store, job, profile, ""))
-                groups.setdefault((job.spec.cwd, repr(profile), env), []).append(job)
+                groups.setdefault(
+                    (job.spec.cwd, repr(profile), env, job.spec.sandbox, tuple(job.spec.net)), []
+                ).append(job)
     return list(groups.values())
 
 
@@ -100,7 +102,19 @@ def _fill(scratch: Store, store: Store, originals: list[Job], kind: str, now: in
         values.put(scratch, "facts", "sockets", values.get(store, "facts", "sockets"))
         once = model.dump(model.Schedule("once", at=now))
         for job in originals:
-            kept = ("cwd", "agent", "model", "profile", "env", "env_file", "access", "allow")
+            kept = (
+                "cwd",
+                "agent",
+                "model",
+                "profile",
+                "env",
+                "env_file",
+                "access",
+                "allow",
+                "sandbox",
+                "net",
+                "read",
+            )
             prompt = SCRIPT if profiles.resolve(job.spec, given).agent == "shell" else PROMPT
             spec = Spec(prompt, "once", timeout="2m", retries=0, notify_on="never")
             spec = spec._replace(**{key: getattr(job.spec, key) for key in kept})

@@ -4,13 +4,24 @@ from collections.abc import Iterator
 from functools import partial
 
 from matins import clock, notify
-from matins.engine import close, detach, faults, obstacles, planning, transitions, upgrade
+from matins.engine import (
+    backlog,
+    claim,
+    close,
+    detach,
+    faults,
+    intake,
+    obstacles,
+    planning,
+    transitions,
+    upgrade,
+)
 from matins.model import admission
 from matins.model.admission import Delay, Drop, Go, Spending
 from matins.model.item import MOST_PILED_UP, Item
 from matins.model.job import Job
 from matins.model.run import Cause, Run, Start, new_id
-from matins.store import Store, accounts, items, jobs, runs, settings
+from matins.store import Store, accounts, intakes, items, jobs, runs, settings
 
 _MOST_LAUNCHES = 6
 _TREE_ALERT_AFTER = clock.HOUR
@@ -54,6 +65,12 @@ def check(
 ) -> Go | None:
     """How an item may start. If it may not, that has been stored."""
     found = obstacles.of(store, job, item)._replace(spending=spending, tree_used_by=tree_user)
+    taken = intakes.get(store, job.key) if item.kind == "input" else None
+    found = found._replace(
+        full_until=intake.full_until(store, job, item, now),
+        never_enabled=taken is not None and job.started is None and not taken.was_enabled,
+        backlog_busy=backlog.is_busy(store, job),
+    )
     verdict = admission.check(job, item, found, now)
     if isinstance(verdict, Drop):
         cause = Cause(budget=spending.budget if verdict.reason == "budget" else None)
@@ -68,6 +85,7 @@ def check(
 
 def admitted(store: Store, job: Job, item: Item, go: Go, now: int) -> Item:
     """As its run is to take it: on the right account, and with the items that go along."""
+    intake.count_start(store, job, item, now)
     if item.wait in ("hold", "reserve"):
         item = item._replace(allowance_from=now)
     if not item.asked and item.fallback != (go == "fall back"):
@@ -76,7 +94,10 @@ def admitted(store: Store, job: Job, item: Item, go: Go, now: int) -> Item:
     if item.continuation:
         return item._replace(trigger="resume") if item.resumes else item
     if not item.gated:
-        for earlier in reversed(items.matching(store, job.key, item.folder, wait="unchanged")):
+        unchanged = items.waiting_for(store, job.key, "unchanged")
+        for earlier in (
+            each for each in reversed(unchanged) if each.folder == item.folder and each.id != item.id
+        ):
             item = item._replace(data=(*earlier.data, *item.data), gate_passed=True)
             transitions.move(store, earlier, "merge")
     return _with_later_answers(store, job, item) if item.kind == "after" and not item.asked else item
@@ -90,7 +111,11 @@ def launch(store: Store, item: Item, run: Run, now: int) -> Run:
 
 
 def _consider(store: Store, item: Item, now: int) -> None:
-    job = jobs.by_key(store, item.job_key)
+    job = backlog.in_force(store, jobs.by_key(store, item.job_key))
+    if item.is_look(job):
+        if check(store, job, item, Spending(), None, now):
+            launch(store, item, item.as_run()._replace(spec_id=job.spec_id, start=Start(looks=True)), now)
+        return
     session_until = obstacles.session_wait(store, job, now)
     # An open session has its own login, and whoever takes the message there checks the budgets.
     spending = Spending() if session_until else obstacles.spending(store, job, now)
@@ -109,7 +134,7 @@ def _consider(store: Store, item: Item, now: int) -> None:
         if probe:
             accounts.put_hold(store, probe._replace(probe_at=now + clock.HOUR))
         item = admitted(store, job, item, go, now)
-        start = Start(item.fallback, probe=probe and probe.account, tree=tree)
+        start = Start(item.fallback, probe=probe and probe.account, tree=tree, backlog=backlog.is_in(job))
         launch(store, item, item.as_run()._replace(spec_id=job.spec_id, start=start), now)
 
 
@@ -119,6 +144,10 @@ def _has_place(store: Store) -> bool:
 
 def _delay(store: Store, job: Job, item: Item, delay: Delay, spending: Spending, now: int) -> None:
     hold = spending.hold if delay.wait == "hold" else None
+    if delay.wait == "window":
+        item = backlog.mind_sleep(store, job, item, now)
+    elif delay.wait == "per-day":
+        intake.note_full(store, job, now)
     waiting = item._replace(
         wait=delay.wait, why=delay.message, not_before=delay.until, held_by=hold and hold.account
     )
@@ -138,7 +167,7 @@ def _delay(store: Store, job: Job, item: Item, delay: Delay, spending: Spending,
         run = item.as_run()._replace(id=new_id(now), slot=None, account=hold and hold.owner)
         cause = Cause(hold=hold.account, until=hold.until) if hold else Cause(budget=spending.budget)
         run = run._replace(cause=cause)
-        close.note_skip(store, job, run.skipped(admission.skipped_as(delay.wait), delay.message), now)
+        claim.note_skip(store, job, run.skipped(admission.skipped_as(delay.wait), delay.message), now)
         waiting = waiting._replace(
             listed=False, trigger="catch-up" if item.trigger == "schedule" else item.trigger
         )
@@ -149,8 +178,8 @@ def _delay(store: Store, job: Job, item: Item, delay: Delay, spending: Spending,
 def _is_news(job: Job, item: Item, delay: Delay) -> bool:
     """Should the log show a skip, though the item is still owed?"""
     if delay.wait == "budget":
-        return (item.listed or item.wait != "budget") and job.plan().schedule.kind != "once"
-    return delay.wait in ("hold", "failing") and item.listed
+        return (item.listed or item.wait != "budget") and not job.plan().schedule.is_one_shot
+    return delay.wait in ("hold", "failing") and item.listed and item.kind not in ("input", "event")
 
 
 def _with_later_answers(store: Store, job: Job, item: Item) -> Item:

@@ -1,22 +1,37 @@
 """What a change to a job means for the items that it owes, here or on its queue. Inside a transaction."""
 
 from matins.clock import NEVER
-from matins.engine import close, transitions
+from matins.engine import close, intake, transitions
 from matins.model.job import Job
 from matins.store import Store, items
 
 
-def follow(store: Store, job: Job, old: Job, now: int) -> None:
+def follow(store: Store, job: Job, old: Job | None, now: int) -> None:
+    if old:
+        _revisit(store, job, old, now)
+    intake.follow_job(store, job, old, now)
+
+
+def _revisit(store: Store, job: Job, old: Job, now: int) -> None:
     if job.spec != old.spec:
         items.end_streaks(store, job.key)
     if _is_withdrawn(job, old):
         _withdraw(store, job, now)
         return
-    is_put_off = old.plan().schedule.kind == "once" or job.plan().schedule.kind == "manual"
+    is_put_off = old.plan().schedule.is_one_shot or job.plan().schedule.kind == "manual"
     if job.schedule != old.schedule and is_put_off:
         _put_off(store, job, now)
     items.look_again(
-        store, "hold", "reserve", "budget", "paused", "disabled", "window", "session", job_key=job.key
+        store,
+        "hold",
+        "reserve",
+        "budget",
+        "paused",
+        "disabled",
+        "window",
+        "session",
+        "per-day",
+        job_key=job.key,
     )
 
 
@@ -28,11 +43,11 @@ def _is_withdrawn(job: Job, old: Job) -> bool:
 
 def _withdraw(store: Store, job: Job, now: int) -> None:
     """A disabled job keeps what a later slot could not make up for."""
-    why, is_once = f"the job was {job.state}", job.plan().schedule.kind == "once"
+    why, is_once = f"the job was {job.state}", job.plan().schedule.is_one_shot
     for item in items.of_job(store, job.key, "owed", "aside"):
         if job.state == "deleted":
             close.drop(store, job, item, "paused" if item.is_bare else "dropped", why, now)
-        elif item.state == "aside":
+        elif item.state == "aside" or item.wait in ("backfill", "turn") and not item.is_bare:
             continue
         elif item.kind == "reply" or (item.is_bare and (item.asked or not is_once)):
             close.drop(store, job, item, "paused", why, now)

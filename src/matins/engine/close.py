@@ -4,8 +4,10 @@ from functools import partial
 
 from matins import clock, notify
 from matins.accounts import ledger
-from matins.engine import faults, followers, planning, transitions, upgrade
+from matins.engine import faults, followers, intake, planning, transitions, upgrade
+from matins.errors import BadInput
 from matins.model import admission, attempts, timing
+from matins.model.intake import HERE, Limits
 from matins.model.item import FAILURES_BEFORE_REST, Item
 from matins.model.job import Job
 from matins.model.run import Cause, Reason, Run
@@ -24,6 +26,7 @@ def close(
     *,
     output: str | None = None,
     final: bool = False,
+    limits: Limits = HERE,
 ) -> Run:
     """Record a run that has its outcome, with its item as the run left it.
 
@@ -35,6 +38,8 @@ def close(
         if run.start.probe:
             ledger.pass_probe_on(store, run, now)
         run = run._replace(work=item.as_run().work)
+        if run.start.looks and run.status == "ok":
+            return _looked(store, job, item, run, limits, now)
         if run.status == "waiting":
             put_back(store, item, now + _SESSION_WAIT, now)
         elif run.status == "skipped":
@@ -65,13 +70,6 @@ def drop(
     return run
 
 
-def note_skip(store: Store, job: Job, run: Run, now: int) -> Run:
-    """Record slots that never became an item, or that one is still owed for."""
-    run = transitions.record(store, run, now)
-    notify.run_closed(store, job, run, now)
-    return run
-
-
 def share_outage(store: Store, job: Job, run: Run) -> Run:
     """The failures of one outage share a record, which has the transcript of the last."""
     run, earlier = transitions.share_outage(store, run)
@@ -80,6 +78,22 @@ def share_outage(store: Store, job: Job, run: Run) -> Run:
 
         jobs.add_transcript_bytes(store, job.key, -earlier.transcript_bytes)
         store.after_commit(partial(prune.remove_files, store, job, earlier))
+    return run
+
+
+def _looked(store: Store, job: Job, item: Item, run: Run, limits: Limits, now: int) -> Run:
+    if job.state == "guest":  # Its queue knows which of them are new.
+        return transitions.end(
+            store, item._replace(wait="disabled", not_before=clock.NEVER), "owe again", run, now
+        )
+    try:
+        with store.savepoint():
+            run = intake.take_finds(store, job, item, run, limits, now)
+            _counted(store, job, item, run)
+    except BadInput as error:
+        run = run.failed("source", str(error))._replace(cause=Cause(passing=True))
+        run = _ended(store, job, item._replace(finds=None), run, now, True)
+    planning.end_if_over(store, job.key, now)
     return run
 
 
@@ -109,9 +123,9 @@ def _ended(store: Store, job: Job, item: Item, run: Run, now: int, final: bool) 
     else:
         run = transitions.end(store, item, "succeed" if run.status == "ok" else "fail", run, now)
     if timing.is_used_up(job):
-        for each in items.matching(store, job.key, item.folder, kind="slot"):
-            if each.is_bare and each.id != item.id:
-                drop(store, job, each, "paused", "the job has had all its runs", now)
+        slot = items.slot_of(store, job.key, "")
+        if slot and slot.is_bare and slot.id != item.id:
+            drop(store, job, slot, "paused", "the job has had all its runs", now)
     # A worker follows a run by its id, and shares its record later.
     shared = run if job.state == "guest" else share_outage(store, job, run)
     notify.run_closed(store, job, run._replace(id=shared.id), now)
@@ -120,7 +134,7 @@ def _ended(store: Store, job: Job, item: Item, run: Run, now: int, final: bool) 
 
 def _counted(store: Store, job: Job, item: Item, run: Run) -> Job:
     """The job with this run among its times, and with what `--if-changed` saw for it."""
-    if run.slot and run.attempt == 1:
+    if run.slot and run.attempt == 1 and item.uses_a_time:
         job = job._replace(times_used=job.times_used + 1)
         job = job._replace(next_at=None) if timing.is_used_up(job) else job
         jobs.update(store, job.key, times_used=job.times_used, next_at=job.next_at)
@@ -144,12 +158,11 @@ def _into_streak(store: Store, job: Job, item: Item, run: Run, now: int) -> Item
 
 def _with_newer_slot(store: Store, item: Item) -> Item:
     """One that came while this ran, and waits its turn, joins it."""
-    is_slot = item.kind == "slot" and not item.asked
-    for newer in items.matching(store, item.job_key, item.folder, kind="slot") if is_slot else ():
-        if newer.is_bare and newer.listed:
-            transitions.move(store, newer, "merge")
-            item = attempts.joined(item, newer._replace(wait="due", not_before=0))._replace(state=item.state)
-    return item
+    newer = item.kind == "slot" and not item.asked and items.slot_of(store, item.job_key, item.folder)
+    if not newer or newer.id == item.id:
+        return item
+    transitions.move(store, newer, "merge")
+    return attempts.joined(item, newer._replace(wait="due", not_before=0))._replace(state=item.state)
 
 
 def _marked_if_unusual(store: Store, run: Run) -> Run:

@@ -3,7 +3,7 @@
 import os
 
 from matins import home
-from matins.engine import obstacles, transitions
+from matins.engine import intake, obstacles, transitions
 from matins.model.item import Data, new_item
 from matins.model.job import Job
 from matins.model.run import Run
@@ -30,7 +30,7 @@ def hand_on(store: Store, leader: Job, run: Run, output: str | None, now: int) -
                 shutil.copyfile(
                     output, os.path.join(home.make(follower.folder(store.home), "items"), owed.id)
                 )
-        transitions.claim(store, owed._replace(due_at=now, data=(data,)))
+        transitions.claim(store, intake.in_line(store, owed._replace(due_at=now, data=(data,))))
 
 
 def _end_of(path: str) -> str:

@@ -30,6 +30,7 @@ def nothing_to_do(store: Store, now: int) -> bool:
         or abandoned(store)
         or pending.clock_went_back(store, now)
         or zone_changed(store)
+        or pending.has_looks_each_tick(store)
         or has_chores(store, now)
         or values.get(store, "settings", "heartbeat")
     )

@@ -12,7 +12,7 @@ def started(store: Store, job: Job, now: int) -> Job:
     """Enabled from now. Time spent disabled is never caught up."""
     job = planned(store, as_if_enabled(job, now)._replace(state="enabled"), now, now)
     schedule = job.plan().schedule
-    if job.next_at is None and (schedule.kind not in ("manual", "after") or is_used_up(job)):
+    if job.next_at is None and (schedule.has_slots or is_used_up(job)):
         if items.is_busy(store, job.key):
             return job
         what = "time has passed" if schedule.kind == "once" else "schedule has ended"
@@ -41,7 +41,7 @@ def end_if_over(store: Store, key: int, now: int) -> None:
     job = jobs.by_key(store, key)
     if job.state != "enabled" or job.next_at is not None or job.spec.on:
         return
-    if job.plan().schedule.kind in ("manual", "after"):
+    if job.plan().schedule.kind in ("manual", "after", "file"):
         return
     if not items.is_busy(store, key) and not any(run.job_key == key for run in runs.running(store, job.id)):
         jobs.update(store, key, state="done", updated_at=now)

@@ -5,9 +5,10 @@ This is the local backend. A queue's step calls the same functions on its own st
 
 from collections.abc import Callable
 
-from matins.engine import admit, close, planning, recover, transitions, upgrade
+from matins.engine import admit, backlog, close, intake, planning, recover, transitions, upgrade, wake
 from matins.errors import BadInput, quote
 from matins.execute import active
+from matins.model.intake import HERE, FirstFinds, Limits
 from matins.model.item import Item, new_item
 from matins.model.job import Job
 from matins.model.run import Run, new_id
@@ -20,6 +21,8 @@ def start(store: Store, job: Job, item: Item, permit: Callable[[Job], None], now
     with store.write():
         permit(job := jobs.by_key(store, job.key))
         sockets.note(store)
+        if is_repeat(store, job, item, HERE):
+            return repeated(item, now)
         if owed := ask(store, job, item, now):
             admit.look_at(store, owed, now)
         return as_it_stands(store, job, item.run_id)
@@ -39,7 +42,7 @@ def kill(store: Store, job: Job, why: str, now: int) -> list[Run]:
         upgrade.adopt(store)
         ended = [run for run in runs.running(store, job.id) if run.job_key == job.key]
         if not ended:
-            first = items.asked_for(store, job.key) or items.of_job(store, job.key, "owed")[:1]
+            first = items.asked_for(store, job.key) or items.of_job(store, job.key, "owed", limit=1)
             ended = [item.as_run() for item in first]
         for run in ended:
             if run.pid is None:
@@ -63,8 +66,33 @@ def drop(store: Store, job: Job, key: str | None, now: int) -> list[Item]:
         return chosen
 
 
+def choose_first_finds(store: Store, job: Job, choice: FirstFinds, now: int) -> int:
+    with wake.changing(store):
+        return intake.choose_first_finds(store, job, choice, now)
+
+
+def is_repeat(store: Store, job: Job, item: Item, limits: Limits) -> bool:
+    """Inside a transaction. Is it an input with a key that was seen?"""
+    return (
+        item.kind == "input" and item.key != item.id and not intake.is_new_key(store, job, item.key, limits)
+    )
+
+
+def repeated(item: Item, now: int) -> Run:
+    """Only its sender is told, since the log has the first."""
+    return (
+        item.as_run().skipped("seen", f"the key {quote(item.key)} was seen before")._replace(finished_at=now)
+    )
+
+
 def ask(store: Store, job: Job, item: Item, now: int) -> Item | None:
     """Inside a transaction. None if it was skipped."""
+    if item.kind == "manual" and backlog.is_in(job) and (own := items.slot_of(store, job.key, "")):
+        # It runs now in place of tonight, and not as well.
+        now_asked = own._replace(
+            asked=True, detached=item.detached, run_id=item.run_id, since=now, wait="due", not_before=0
+        )
+        return transitions.move(store, now_asked._replace(trigger="manual"), "wait")
     is_second = item.asked and any(each.listed for each in items.asked_for(store, job.key))
     stored = transitions.claim(store, item)
     if stored and is_second:
@@ -112,7 +140,7 @@ def _item_of_record(store: Store, job: Job, run_id: str, now: int) -> Item:
     item = items.get(store, run.work.item_id or "")
     if item and item.state in ("starting", "running"):
         raise BadInput(f"the work of the run {run_id} is being tried again now")
-    if item and item.state != "done":
+    if item:
         return item
     if run.work.had_data or (run.work.item_id is None and run.trigger in ("after", "reply")):
         raise BadInput(

@@ -9,7 +9,7 @@ from importlib import import_module
 
 from matins import clock
 from matins.accounts import ledger
-from matins.engine import admit, chores, close, transitions, wake
+from matins.engine import admit, backlog, chores, close, transitions, wake
 from matins.errors import Failure
 from matins.execute import steps, transcript, tree
 from matins.execute.active import Active
@@ -64,6 +64,10 @@ def carry_out(store: Store, run_id: str) -> Run | None:
         output = None
         if isinstance(profile, Failure):
             run = run.failed("start", str(profile))._replace(transcript=None)
+        elif run.start.looks:
+            from matins.execute import look
+
+            item, run = look.perform(store, job, item, run, profile, watch)
         else:
             attempt = Attempt(store, job, item, run, profile, watch, held, partial(save, store))
             steps.perform(attempt)
@@ -80,7 +84,7 @@ def take_up(store: Store, run_id: str, now: int) -> tuple[Job, Item, Run, Profil
         item, run = items.of_run(store, run_id), runs.get(store, run_id)
         if item is None or run is None or item.state != "starting":
             return None
-        job = jobs.by_key(store, run.job_key)
+        job = backlog.in_force(store, jobs.by_key(store, run.job_key))
         profile: Profile | Failure
         try:
             if job.review and job.spec_id != run.spec_id:
@@ -91,7 +95,7 @@ def take_up(store: Store, run_id: str, now: int) -> tuple[Job, Item, Run, Profil
         except Failure as error:
             profile = error
         run = run._replace(pid=os.getpid(), spec_id=job.spec_id, started_at=now)
-        run = run._replace(transcript=transcript.place(job, run_id))
+        run = run._replace(transcript=None if run.start.looks else transcript.place(job, run_id))
         return job, transitions.go_on(store, item, run, "take up"), run, profile
 
 

@@ -1,7 +1,7 @@
 """One look at the clock."""
 
 from matins import clock
-from matins.engine import admit, claim, detach, idle, recover, replan, upgrade
+from matins.engine import admit, claim, detach, idle, intake, recover, replan, upgrade
 from matins.store import Store, pending, values
 
 
@@ -27,6 +27,9 @@ def tick(store: Store) -> None:
     if idle.zone_changed(store):
         replan.follow_zone(store, clock.now())
     recover.recover(store)
+    if pending.has_looks_each_tick(store):
+        with store.write():
+            intake.each_tick(store, clock.now())
     advance(store)
     beats = values.get(store, "settings", "heartbeat")
     if beats or idle.has_chores(store, clock.now()):

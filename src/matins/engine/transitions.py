@@ -53,7 +53,7 @@ class WrongState(Exception):
 
 
 def claim(store: Store, item: Item) -> Item | None:
-    """Store a new item. None if the job has one with its key, or has had."""
+    """Store a new item. None if it is a slot that the job owes already."""
     return states.add_item(store, item)
 
 
@@ -64,13 +64,11 @@ def move(store: Store, item: Item, event: Event) -> Item:
     moved = item._replace(state=state)
     if state in ("done", "failed", "dropped"):
         states.remove_bare_endings(store, item)
-    if state == "done":  # All that is left of it is its key.
-        moved = Item(*item[:7], state=state, position=item.position)
     if not states.save_item(store, moved, item.state):
         raise WrongState(f"the item {item.id} is no longer {item.state}")
-    if state == "done" and (item.kind not in ("input", "event") or item.key == item.id):
+    if state == "done":
         states.remove_item(store, item.id)
-    if state not in ("owed", "starting", "running") or moved.wait == "unchanged":
+    if state not in ("owed", "starting", "running") or moved.wait in ("unchanged", "backfill"):
         _pass_turn(store, item)
     return moved
 
@@ -93,6 +91,12 @@ def put_back(store: Store, item: Item, not_before: int) -> Item:
     """Nothing of its run has happened, so that leaves no record."""
     states.remove_run(store, item.run_id)
     return move(store, item._replace(wait="session", not_before=not_before), "put back")
+
+
+def dissolve(store: Store, item: Item) -> None:
+    """A look has ended well. What it found are items of their own, and it leaves no record."""
+    states.remove_run(store, item.run_id)
+    move(store, item._replace(finds=None), "succeed")
 
 
 def end(
@@ -171,8 +175,8 @@ def _pass_turn(store: Store, item: Item) -> None:
 
 def _joined_skip(store: Store, run: Run) -> Run:
     last = runs.last_record(store, run.job_id)
-    # Someone who saw a manual run start will look for it by its id, and data is retried by it.
-    stands_alone = (run.manual and run.started_at) or (run.work.had_data and run.reason == "dropped")
+    # Someone who saw a manual run wait or start will look for it by its id, and data is retried by it.
+    stands_alone = (run.manual and (run.started_at or run.finished_at != run.created_at)) or run.work.had_data
     if not last or stands_alone or not _is_like(last, run) or last.outcome != run.outcome:
         return run
     states.remove_run(store, last.id)
@@ -188,5 +192,5 @@ def _joined_skip(store: Store, run: Run) -> Run:
 
 def _is_like(last: Run, run: Run) -> bool:
     """Slots are counted in the records of first attempts, so a first attempt joins no later one."""
-    same = (last.job_key, last.work.folder) == (run.job_key, run.work.folder)
+    same = (last.job_key, last.scope) == (run.job_key, run.scope)
     return same and bool(last.manual) == bool(run.manual) and (last.attempt == 1 or run.attempt > 1)

@@ -163,7 +163,8 @@ class Activities:
         await _until_heard(lambda: job.signal("tell", ended), tries_if_gone=10)
         await self.stored(worker_store.settle, ticket, run)
         self.last_told.append(run.job_id)
-        self.tell(run)
+        if not (run.start.looks and run.status == "ok"):
+            self.tell(run)
 
     async def _stop_if_given_up(self, ticket: str, run_id: str) -> None:
         """The job's next run may be going elsewhere."""

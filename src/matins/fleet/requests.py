@@ -8,6 +8,7 @@ from temporalio.client import Client
 from matins.errors import BadInput, Failure, quote
 from matins.fleet import cache, calls, follow, server, wire
 from matins.fleet.wire import Json
+from matins.model.intake import FirstFinds
 from matins.model.item import Item
 from matins.model.job import Job
 from matins.model.run import Run
@@ -18,7 +19,9 @@ def start(store: Store, job: Job, item: Item, permit: Callable[[Job], None], now
     """Returns with the run waiting for a worker's free place, or skipped."""
     permit(job)
     answer = _request(store, job, {"kind": "ask", "id": item.run_id, "item": wire.pack_item(item)})
-    return follow.as_it_stands(store, cache.as_copy(answer, job))
+    run = cache.as_copy(answer, job)
+    # An input behind others is in no copy of the log yet, and a repeat never is.
+    return run if item.kind == "input" else follow.as_it_stands(store, run)
 
 
 def retry(store: Store, job: Job, run_id: str | None, now: int, detached: bool = False) -> Run:
@@ -46,6 +49,10 @@ def kill(store: Store, job: Job, why: str, now: int) -> list[Run]:
         )
 
     return [cache.as_copy(each, job) for each in server.call(store, ask)]
+
+
+def choose_first_finds(store: Store, job: Job, choice: FirstFinds, now: int) -> int:
+    return int(_request(store, job, {"kind": "first_finds", "choice": choice})["count"])
 
 
 def owed(store: Store, job: Job) -> list[Item]:

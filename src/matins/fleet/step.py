@@ -3,26 +3,30 @@
 Temporal records the result and never works it out again, so new rules or zone data break no workflow.
 """
 
+import json
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from matins.accounts import ledger
 from matins.clock import DAY, NEVER, SECOND
-from matins.engine import admit, changes, claim, close, planning, requests, transitions
+from matins.engine import admit, changes, claim, close, intake, planning, requests, transitions
 from matins.errors import BadInput
 from matins.fleet import wire
 from matins.fleet.wire import Json, Progress
 from matins.model.admission import Spending
 from matins.model.holds import Hold
+from matins.model.intake import ON_A_QUEUE, Intake, Limits
 from matins.model.item import Item, Streak, new_item
 from matins.model.job import Job
 from matins.model.quota import Reserved
-from matins.model.run import OPEN, Remote, Run
+from matins.model.run import OPEN, Remote, Run, Start
 from matins.notify import inbox
-from matins.store import accounts, fleet, items, jobs, runs
+from matins.store import accounts, fleet, intakes, items, jobs, runs
 
 _MOST_LOST = 20
 _MOST_ENDED = 3
+_MOST_OWED = 400_000
+"""Bytes of JSON. Temporal refuses a payload over 2 MB."""
 _TREE_WAIT = 10 * SECOND
 
 
@@ -39,7 +43,7 @@ class Result(NamedTuple):
 def step(
     definition: Json, progress: Progress, events: Sequence[Json], request: Json | None, now: int
 ) -> Result:
-    """Events have happened: put, ended, lost, kill, wake, kept. A request is answered: ask, retry, drop, claim."""
+    """Events have happened: put, ended, lost, kill, wake, kept. A request is answered: ask, retry, claim and so on."""
     taking = _Step(definition, progress, now)
     try:
         with taking.store.write():
@@ -64,6 +68,8 @@ class _Step:
         for item in wire.items_of(progress, self.key):
             transitions.claim(self.store, item)
         items.put_streak(self.store, self.key, "", Streak(*progress.streak))
+        intakes.put(self.store, self.key, Intake(**progress.intake))
+        intakes.remember(self.store, self.key, progress.seen)
         fleet.raise_spend(self.store, progress.name, progress.spend)
         self.before = {run.id: run for run in runs.history(self.store)}
         self.reported: set[str] = set()
@@ -119,7 +125,7 @@ class _Step:
             elif event.get("item"):
                 item = item.with_findings(wire.unpack_item(event["item"], self.key))
             run = run._replace(slot=going.slot, position=going.position)
-            run = close.close(self.store, run, run.finished_at or self.now, item)
+            run = close.close(self.store, run, run.finished_at or self.now, item, limits=self._limits())
             self.reported |= {run.id} if run.status != "skipped" else set()
         elif event["ticket"] in self.progress.lost:
             self._amend(event["ticket"], run)
@@ -144,6 +150,15 @@ class _Step:
             item = item._replace(id=request["id"], key=request["id"], run_id=request["id"])
             if "item" in request:
                 item = wire.unpack_item(request["item"], self.key)._replace(since=self.now)
+            try:
+                if len(json.dumps(self.progress.items)) > _MOST_OWED and item.kind == "input":
+                    raise BadInput(
+                        "the job owes as much as a queue can hold; give the input again once that has run"
+                    )
+                if requests.is_repeat(self.store, self.job, item, ON_A_QUEUE):
+                    return wire.pack(requests.repeated(item, self.now))
+            except BadInput as error:
+                return {"refusal": str(error)}
             if owed := requests.ask(self.store, self.job, item, self.now):
                 admit.check(self.store, self.job, owed, Spending(), None, self.now)
         return wire.pack(requests.as_it_stands(self.store, self.job, request["id"]))
@@ -157,6 +172,9 @@ class _Step:
             )
         except BadInput as error:
             return {"refusal": f"{error}; a queue keeps only a job's last two records for this"}
+
+    def first_finds(self, request: Json) -> Json:
+        return {"count": intake.choose_first_finds(self.store, self.job, request["choice"], self.now)}
 
     def drop(self, request: Json) -> Json:
         dropped = requests.drop(self.store, self.job, request["key"], self.now)
@@ -178,9 +196,10 @@ class _Step:
         packed = {run.id: wire.pack(self._stamped(run) if run.id in changed else run) for run in closed}
         later = [job.next_at, *(item.not_before for item in owed if self.now < item.not_before < NEVER)]
         ended = items.in_states(store, "failed", "dropped")[-_MOST_ENDED:]
-        kept = items.in_states(store, "owed", "running", "aside", "done") + ended
-        waiting = [item.as_run() for item in owed if item.asked or item in items.listed(store, job.id)]
-        at_home = ready and (ready.continuation or ready.workspace or ready.is_cut)
+        kept = items.in_states(store, "owed", "running", "aside") + ended
+        listed = items.listed(store, job.id)
+        waiting = [item.as_run() for item in owed if item.asked or item in listed]
+        at_home = ready and (ready.continuation or ready.workspace or ready.delivers or ready.is_cut)
         progress = self.progress._replace(
             state=job.state,
             next_at=job.next_at,
@@ -190,6 +209,8 @@ class _Step:
             open=[wire.pack(run) for run in runs.running(store) + waiting],
             items=[wire.pack_item(item) for item in sorted(kept, key=lambda item: item.position or 0)],
             streak=items.streak(store, self.key, ""),
+            intake=intakes.get(store, self.key)._asdict(),
+            seen=intakes.seen(store, self.key),
             recent=list(packed.values())[-2:],
             spend=accounts.by_day(store, job.id, ledger.day(self.now - 33 * DAY)),
             ready=ready is not None,
@@ -224,8 +245,11 @@ class _Step:
             ):
                 transitions.move(self.store, waiting._replace(not_before=self.now + _TREE_WAIT), "wait")
             return False
-        item = admit.admitted(self.store, job, item, go, self.now)
-        run = item.as_run()._replace(remote=Remote(worker=request["worker"]))
+        looks = item.is_look(job)
+        item = item if looks else admit.admitted(self.store, job, item, go, self.now)
+        run = item.as_run()._replace(
+            remote=Remote(worker=request["worker"]), start=Start(item.fallback, looks=looks)
+        )
         transitions.begin(self.store, item, run, "deliver", self.now)
         self.progress = self.progress._replace(ticket=request["ticket"], worker=request["worker"], stop=None)
         return True
@@ -238,6 +262,11 @@ class _Step:
             if admit.check(self.store, self.job, item, Spending(), None, self.now)
         ]
         return next((item for item in ready if item.asked), ready[0] if ready else None)
+
+    def _limits(self) -> Limits:
+        """While the job owes as much as a queue can hold, a look may find nothing new."""
+        is_full = len(json.dumps(self.progress.items)) > _MOST_OWED
+        return ON_A_QUEUE._replace(keys=0) if is_full else ON_A_QUEUE
 
     def _going(self) -> tuple[Run, Item]:
         return runs.running(self.store)[0], items.in_states(self.store, "running")[0]

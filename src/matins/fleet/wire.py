@@ -76,6 +76,8 @@ class Progress(NamedTuple):
     items: Sequence[Json] | None = None
     """The job's, with the last few that can be retried. None in format 1, whose `open` stands for them."""
     streak: Sequence[int] = ()
+    intake: Json = {}
+    seen: Sequence[int] = ()
     keeper: str | None = None
     """The worker that last told of a run as lost, and so has the alert to take back."""
     recent: Sequence[Json] = ()

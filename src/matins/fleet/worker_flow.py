@@ -60,7 +60,8 @@ class WorkerFlow:
                 if size > _PAGE:
                     break
                 after = run.position
-                if run.status != "skipped" or run.job_key == worker_store.KEPT:
+                is_kept = run.status == "failed" or (run.status == "ok" and not run.start.looks)
+                if is_kept or run.job_key == worker_store.KEPT:
                     found.append(wire.pack(run._replace(position=run.started_at or run.finished_at or 0)))
                     size += len(json.dumps(found[-1]))
         return {"records": found, "after": after}

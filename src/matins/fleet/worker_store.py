@@ -115,7 +115,7 @@ def settle(store: Store, ticket: str, run: Run) -> None:
     """The queue has heard. It joins like skips across workers, and has the result kept."""
     with store.write():
         fleet.settle(store, ticket)
-        if run.status == "skipped":
+        if run.status == "skipped" or (run.start.looks and run.status == "ok"):
             fleet.remove_copy(store, run.id)
         else:
             close.share_outage(store, jobs.by_key(store, run.job_key), run)
@@ -166,7 +166,7 @@ def _on_this_worker(store: Store, job: Job, item: Item, run: Run) -> tuple[Item,
         run = run._replace(trigger=item.trigger).with_note(
             "the worker of the last attempt was away, so this one began afresh"
         )
-    for earlier in items.of_job(store, job.key, "owed", "failed", "dropped", "done"):
+    for earlier in items.of_job(store, job.key, "owed", "failed", "dropped"):
         transitions.forget(store, earlier)
     item = item._replace(state="owed", run_id=run.id)
     if own and own.state in (

@@ -57,6 +57,11 @@ class Obstacles(NamedTuple):
     """A run of the same job is going."""
     failing_until: int = 0
     spending: Spending = Spending()
+    full_until: int = 0
+    """The job has started its day's worth of events and inputs."""
+    never_enabled: bool = False
+    backlog_busy: bool = False
+    """This is a `later` job, and another's run is going."""
     tree_used_by: str | None = None
     """The job whose run may be writing in the same git working tree."""
 
@@ -81,7 +86,10 @@ def check(job: Job, item: Item, found: Obstacles, now: int) -> Go | Delay | Drop
     if item.asked:
         return _asked(item, found)
     go, delay = _first_obstacle(job, item, found, now)
-    is_once = job.plan().schedule.kind == "once"
+    is_once = job.plan().schedule.is_one_shot
+    if item.is_look(job) and not (delay and delay.wait in ("disabled", "paused")):
+        # Looking costs nothing, and what is not seen now may be gone by the end of a hold or a window.
+        return Delay("overlap", "a run of this job is still going") if found.busy else "start"
     if delay and item.is_bare and not is_once and _skips(item, delay):
         return Drop(skipped_as(delay.wait), delay.message)
     deadline = NEVER
@@ -103,6 +111,7 @@ def check(job: Job, item: Item, found: Obstacles, now: int) -> Go | Delay | Drop
 def set_aside_at(job: Job, item: Item) -> int:
     """A message for a session waits for as long as that is closed."""
     goes_stale = item.kind in ("slot", "input", "event") and job.spec.deliver != "live"
+    goes_stale = goes_stale and job.plan().schedule.kind != "later"
     return item.since + SET_ASIDE_AFTER if goes_stale and job.state != "disabled" else NEVER
 
 
@@ -123,16 +132,20 @@ def _asked(item: Item, found: Obstacles) -> Go | Delay | Drop:
 
 
 def _skips(item: Item, delay: Delay) -> bool:
-    """For a bare slot of a job that has more to come. One that has been tried outlasts a pause."""
-    return delay.wait in ("disabled", "budget", "failing") or (
-        item.listed and delay.wait in ("paused", "overlap")
-    )
+    """For a bare slot of a job that has more to come.
+
+    One that has been tried outlasts a pause, and a folder's waits for the other folders.
+    """
+    if delay.wait == "overlap":
+        return item.listed and not item.folder
+    return delay.wait in ("disabled", "budget", "failing") or (delay.wait == "paused" and item.listed)
 
 
 def _first_obstacle(job: Job, item: Item, found: Obstacles, now: int) -> tuple[Go, Delay | None]:
     go: Go = "start"
     hold, reserved = found.spending.hold, found.spending.reserved
-    if job.state not in ("enabled", "done"):
+    is_a_trial = item.kind == "input" and job.state == "disabled" and found.never_enabled and not job.review
+    if job.state not in ("enabled", "done") and not is_a_trial:
         return go, Delay("disabled", f"the job was {job.state}", NEVER)
     if found.paused_until > now:
         return go, Delay("paused", "the job is paused", found.paused_until)
@@ -142,6 +155,10 @@ def _first_obstacle(job: Job, item: Item, found: Obstacles, now: int) -> tuple[G
         return go, Delay("overlap", "a run of this job is still going")
     if (opens := _window_opens(job, item, now)) > now:
         return go, Delay("window", f"the job's window is closed until {local(opens)}", opens)
+    if found.full_until > now:
+        return go, Delay(
+            "per-day", "the job has started as many events as --per-day allows", found.full_until
+        )
     if found.failing_until > now and not item.counted:
         why = f"the job keeps failing at a cost, so it rests until {local(found.failing_until)} or an edit"
         return go, Delay("failing", why, found.failing_until)
@@ -155,12 +172,16 @@ def _first_obstacle(job: Job, item: Item, found: Obstacles, now: int) -> tuple[G
         return go, Delay("hold", str(hold), hold.next_try)
     if found.spending.budget:
         return go, Delay("budget", f"{found.spending.budget_in_words} is spent", now + MINUTE)
+    if found.backlog_busy:
+        return go, Delay("backlog", "an earlier job of the backlog is running")
     if found.tree_used_by:
         return go, Delay("tree", f"a run of {found.tree_used_by} is using the same git working tree")
     return go, None
 
 
 def _window_opens(job: Job, item: Item, now: int) -> int:
+    if item.trigger == "input":  # Someone asked for it.
+        return now
     if job.spec.window:
         return window.opens(job.spec.window, job.plan().schedule.zone or job.zone, now)
     is_on_time = item.trigger == "schedule" and now - (item.due_at or 0) < MINUTE

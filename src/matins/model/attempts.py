@@ -73,7 +73,7 @@ def _is_wanted(job: Job, item: Item, run: Run) -> bool:
         return job.state != "deleted" and job.updated_at <= item.since
     if job.state == "disabled":  # It waits for `enable`.
         is_cut_off = run.was_cut_off and run.answered
-        return not item.is_bare or is_cut_off or job.plan().schedule.kind == "once"
+        return not item.is_bare or is_cut_off or job.plan().schedule.is_one_shot
     return job.state != "deleted"
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from matins.clock import DAY, MINUTE, iso
+from matins.model.intake import Finds, source_of
 from matins.model.job import Job
 from matins.model.run import Run, Start, Trigger, Work, new_id
 
@@ -11,7 +12,7 @@ State = Literal["owed", "starting", "running", "done", "failed", "dropped", "asi
 Kind = Literal["slot", "manual", "reply", "after", "input", "event"]
 Wait = Literal[
     "due", "place", "turn", "overlap", "tree", "session", "retry", "network", "hold", "budget", "paused",
-    "disabled", "window", "failing", "unchanged", "reserve", "per-day", "backfill", "aside",
+    "disabled", "window", "failing", "unchanged", "backlog", "reserve", "per-day", "backfill", "aside",
 ]  # fmt: skip
 """Why an owed item has not started. "due" is one that nothing has looked at yet."""
 
@@ -107,6 +108,12 @@ class Item(NamedTuple):
     tokens: int = 0
     cost: float = 0
     """With `tokens`, what its attempts so far have spent."""
+    uses_a_time: bool = True
+    """It counts towards a schedule's "5 times". A folder's share of a slot does not."""
+    finds: Finds | None = None
+    """What its run found, if that was a look at the job's source."""
+    siblings: Sequence[str] = ()
+    """The runs for the other folders of the same request."""
     counted: bool = False
     """Its failure is in the job's streak."""
 
@@ -128,6 +135,11 @@ class Item(NamedTuple):
     def size(self) -> int:
         return sum(len(each.text) for each in self.data if each.origin != "state")
 
+    def is_look(self, job: Job) -> bool:
+        """Its run looks at the job's source, and starts no agent."""
+        is_begun = self.folder or self.gate_passed or self.continuation or self.delivers
+        return self.kind in ("slot", "manual", "after") and not is_begun and source_of(job) is not None
+
     def message(self, job: Job) -> tuple[str, Sequence[Data]]:
         """The prompt and the data of its next run."""
         going_on = self.continuation
@@ -147,6 +159,7 @@ class Item(NamedTuple):
             seen=other.seen,
             workspace=other.workspace,
             delivers=other.delivers,
+            finds=other.finds,
         )
 
     def as_run(self) -> Run:
@@ -166,7 +179,7 @@ class Item(NamedTuple):
             error=self.why,
             detached=self.detached,
             agent=self.agent,
-            work=Work(self.id, self.key, self.folder, not self.is_bare),
+            work=Work(self.id, self.key, self.folder, not self.is_bare, self.siblings),
             start=Start(fallback=self.fallback),
         )
 

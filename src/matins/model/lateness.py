@@ -41,6 +41,8 @@ def deadline(job: Job, item: Item, *, held: bool = False) -> int:
     """The last instant at which a bare slot may start after a delay. Any other item waits for good."""
     if item.kind != "slot" or item.has_data or job.spec.deliver == "live":
         return NEVER
+    if job.plan().schedule.kind == "later":
+        return NEVER
     if job.spec.late is not None:
         return (item.due_at or item.since) + _allowance(job.spec, last=False)
     if held:

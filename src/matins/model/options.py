@@ -115,7 +115,7 @@ GROUPS = {
         Option("when", "WHEN", 'the schedule: "every weekday at 9am", "30m", "0 9 * * 1-5", "manual"'),
         Option("cwd", "DIR", "the folder to work in (default: here)", read=path),
         Option("agent", "AGENT", "who does it (default: the only one installed)", choices=agent.NAMES),
-        Option("model", "MODEL", "the model, as the agent spells it"),
+        Option("model", "MODEL", "the model, as the agent spells it (default: the agent's own)"),
     ),
     "The agent": (
         Option("effort", "LEVEL", "how hard the model thinks, as the agent spells it"),
@@ -130,7 +130,12 @@ GROUPS = {
     "What it may do": (
         Option("access", "LEVEL", "what the agent may do (default: inherit)", choices=ACCESS),
         Option("allow", "PATTERN", "a command allowed under read or edit access: 'git log*'", "list"),
-        Option("sandbox", "", "let it do anything, inside the operating system's sandbox", "switch"),
+        Option(
+            "sandbox",
+            "",
+            "let it do anything, inside the operating system's sandbox (default: the setting)",
+            "switch",
+        ),
         Option("net", "HOST", "a host or a preset that the sandbox may reach", "list"),
         Option("read", "DIR", "one more folder that the sandbox may read", "list", read=path),
         Option("write", "DIR", "one more folder that the sandbox may write", "list", read=path),
@@ -139,7 +144,12 @@ GROUPS = {
         Option("tz", "ZONE", "pin the schedule to a zone (default: follow the machine's)", read=_zone),
         Option("timeout", "DURATION", "end a run that takes longer; 0 for no limit", read=duration),
         Option("idle_timeout", "DURATION", "end a run whose agent is silent this long", read=duration),
-        Option("late", "DURATION", "how late a missed slot may still run; 0 as in cron", read=duration),
+        Option(
+            "late",
+            "DURATION",
+            "how late a missed slot may still run; 0 as in cron (default: until the next is near)",
+            read=duration,
+        ),
         Option("window", "HOURS", "start only within these hours: 23:00-07:00", read=hours),
         Option("jitter", "DURATION", 'put each slot off by a fixed part of this, or "auto"', read=_jitter),
     ),
@@ -160,13 +170,23 @@ GROUPS = {
         Option("gate", "CMD", "runs first: exit 0 goes on with its output, a quiet exit 1 skips"),
         Option("if_changed", "CMD", "run only if this prints something else than at the last ok run"),
         Option("check", "CMD", "runs last, and fails the run unless it exits 0"),
-        Option("retries", "N", "repeat a failed run up to N times, even if it may have done work", "number"),
+        Option(
+            "retries",
+            "N",
+            "repeat a failed run up to N times, even if it may have done work (default: only an outage)",
+            "number",
+        ),
     ),
     "Proposals": (
         Option("worktree", "", "give each run its own git worktree and branch", "switch"),
         Option("base", "REF", "where a proposal starts (default: the remote's default branch)"),
         Option("setup", "CMD", "runs in the worktree before the agent"),
-        Option("while_open", "WHAT", "what a run does while a proposal is open", choices=get_args(WhileOpen)),
+        Option(
+            "while_open",
+            "WHAT",
+            "what a run does while a proposal is open (default: continue)",
+            choices=get_args(WhileOpen),
+        ),
         Option("pr", "", "after an ok run, push and open or update a draft pull request", "switch"),
         Option("then", "CMD", "runs after an ok run and its commit"),
     ),
@@ -178,7 +198,12 @@ GROUPS = {
     ),
     "Notifications": (
         Option("notify", "URL", "an Apprise URL to send results to", "list", read=address),
-        Option("notify_on", "WHAT", "when to notify", choices=get_args(NotifyOn)),
+        Option(
+            "notify_on",
+            "WHAT",
+            "when to notify (default: always, and for shell failure)",
+            choices=get_args(NotifyOn),
+        ),
     ),
     "Other machines": (
         Option("on", "QUEUE", "run on the workers of this queue", read=lambda text: name(text, "queue")),

@@ -14,7 +14,7 @@ Trigger = Literal["schedule", "catch-up", "manual", "after", "input", "event", "
 Reason = Literal[
     "start", "agent", "reported", "auth", "quota", "network", "denied", "timeout", "idle", "killed",
     "interrupted", "gate", "setup", "check", "pr", "then", "budget", "reserve", "source",
-    "overlap", "missed", "once_missed", "paused", "window", "failing", "open", "dropped",
+    "overlap", "missed", "once_missed", "paused", "window", "failing", "open", "dropped", "seen",
 ]  # fmt: skip
 Billing = Literal["plan", "billed", "overage"]
 """Under a plan, a cost is only a list price. Overage is what is billed once a plan's quota is used up."""
@@ -31,6 +31,8 @@ class Work(NamedTuple):
     folder: str = ""
     """Empty unless the job has several."""
     had_data: bool = False
+    siblings: Sequence[str] = ()
+    """The runs for the other folders of the same request."""
 
 
 class Start(NamedTuple):
@@ -43,6 +45,10 @@ class Start(NamedTuple):
     """As its job or profile spells it, which the agent may not."""
     probe: str | None = None
     """The name of the hold that it is to try."""
+    looks: bool = False
+    """It looks at its job's source. It takes no parallel place, and leaves a record only if it fails."""
+    backlog: bool = False
+    """It is a `later` job's, of which one runs at a time."""
     tree: str | None = None
     """The git working tree that it may write in."""
     lifeline: str | None = None
@@ -161,6 +167,11 @@ class Run(NamedTuple):
         return f"{self.status}: {self.reason}" if self.reason else self.status
 
     @property
+    def scope(self) -> str:
+        """Which later success mends its failure: one in the same folder, or a look at the source."""
+        return "its source" if self.start.looks else self.work.folder
+
+    @property
     def is_silent(self) -> bool:
         """The answer is the marker alone, emphasis aside."""
         return bool(re.fullmatch(r"[\s*_`]*\[SILENT\][\s*_`.]*", self.final_text or ""))
@@ -223,6 +234,7 @@ def as_json(run: Run, home: str) -> dict[str, Any]:
         "jobId": run.job_id,
         "triggerKind": run.trigger,
         "item": run.work.item_key,
+        "folder": run.work.folder or None,
         "attempt": run.attempt,
         "dueAt": iso(run.due_at),
         "startedAt": iso(run.started_at),

@@ -82,6 +82,8 @@ SETTINGS = {
     "worktree-size": Setting("the most that kept worktrees may take", "5GB", _size),
     "budget-day": Setting("the most that all jobs may spend in a day", read=options.budget),
     "budget-month": Setting("the most that all jobs may spend in a month", read=options.budget),
+    "later-window": Setting("the hours in which the backlog runs", "00:00-06:00", options.hours),
+    "later-reserve": Setting("how much of a subscription's quota the backlog leaves", "25%", options.percent),
     "sandbox": Setting("put the agents of new jobs in the sandbox", "false", _switch),
     "auto-resume": Setting("in Pi, set /timer by itself after a usage limit", "false", _switch),
     "notify": Setting("Apprise URLs for every job, with spaces between", read=_addresses, secret=True),

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from matins.schedule import wall, zones
+from matins.schedule import events, wall, zones
 from matins.schedule.durations import DAY, HOUR, MINUTE, SECOND
 from matins.schedule.model import FIRST_WEEKDAY, LAST, LAST_WEEKDAY, Schedule
 
@@ -20,6 +20,8 @@ def describe(schedule: Schedule, zone: str) -> str:
 
 
 def _reading(schedule: Schedule, zone: str) -> str:
+    if event := events.describe(schedule):
+        return event
     if schedule.kind == "manual":
         return "only when run by hand"
     if schedule.kind == "after":

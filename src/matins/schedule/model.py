@@ -16,7 +16,7 @@ Pick = Literal["day", "time", "hours"]
 class Schedule(NamedTuple):
     """Times are milliseconds. Lists are sorted, and an empty list of days or months allows all."""
 
-    kind: Literal["cron", "interval", "once", "calendar", "manual", "after"]
+    kind: Literal["cron", "interval", "once", "calendar", "manual", "after", "later", "file"]
     after_job: str | None = None
     at: int | None = None
     """A one-shot's instant."""
@@ -61,6 +61,18 @@ class Schedule(NamedTuple):
     """The last instant that may hold a slot."""
     picked: tuple[Pick, ...] = ()
     """What the text left open and matins chose. For describing only."""
+    file: str | None = None
+    """The pattern of `on file`."""
+    push: str | None = None
+    """The remote and branch of `on push`, whose slots are its polls."""
+
+    @property
+    def is_one_shot(self) -> bool:
+        return self.kind in ("once", "later")
+
+    @property
+    def has_slots(self) -> bool:
+        return self.kind not in ("manual", "after", "later", "file")
 
     @property
     def has_end(self) -> bool:

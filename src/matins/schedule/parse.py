@@ -7,6 +7,7 @@ from matins.errors import BadInput, quote
 from matins.schedule import (
     bounds,
     cron,
+    events,
     grammar,
     moments,
     once,
@@ -29,7 +30,9 @@ def parse(text: str, now: int, zone: str) -> Schedule:
 
 
 def _parse(text: str, now: int, zone: str) -> Schedule:
-    text = _tidy(text)
+    raw, text = text, _tidy(text)
+    if event := events.read(raw) or events.read(text):
+        return event
     if text.lower() in ("manual", "manually", "on demand"):
         return Schedule("manual")
     if text.lower().startswith("manual"):

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from matins.execute.live import Live
     from matins.fleet.survey import Survey
     from matins.model.holds import Hold
+    from matins.model.intake import FirstFinds
     from matins.model.item import Item
     from matins.model.run import Run
 
@@ -28,6 +29,7 @@ class Requests(Protocol):
         self, store: Store, job: Job, run_id: str | None, now: int, detached: bool = False
     ) -> "Run": ...
     def kill(self, store: Store, job: Job, why: str, now: int) -> "list[Run]": ...
+    def choose_first_finds(self, store: Store, job: Job, choice: "FirstFinds", now: int) -> int: ...
     def owed(self, store: Store, job: Job) -> "list[Item]": ...
     def drop(self, store: Store, job: Job, key: str | None, now: int) -> "list[Item]": ...
 
@@ -114,7 +116,7 @@ def job_saved(store: Store, job: Job, old: Job | None, now: int) -> None:
         from matins.fleet import push
 
         push.changed(store, job, old, now)
-    elif old:
+    else:
         from matins.engine import changes
 
         changes.follow(store, job, old, now)

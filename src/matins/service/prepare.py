@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from matins.execute import checks, environment
 from matins.model import options, profiles, timing
 from matins.model.job import Job, Spec
-from matins.service import defaults, rules
+from matins.service import combinations, defaults, rules
 from matins.service.rules import Actor
 from matins.store import Store, settings
 
@@ -23,6 +23,7 @@ def revised(store: Store, old: Spec, changes: Mapping[str, object], actor: Actor
 def prepared(store: Store, job: Job, old: Job | None, actor: Actor, now: int, reread: bool = False) -> Job:
     """Checked, and with all that follows from its options."""
     given, spec, before = settings.defaults(store), job.spec, old.spec if old else None
+    combinations.check_options(spec)
     checks.sound(store, job.id, spec, given, before)
     if spec.deliver == "live" and spec.when and (not before or spec.when != before.when):
         job = job._replace(spec=spec._replace(when=_with_end(job, now)))
@@ -40,6 +41,7 @@ def prepared(store: Store, job: Job, old: Job | None, actor: Actor, now: int, re
         before.session,
     ):
         job = _located(store, job, actor)
+    combinations.check_schedule(job)
     if actor.kind == "person":
         return job._replace(draft_of=None)
     own = defaults.usual_agent(given, actor)
@@ -56,7 +58,7 @@ def _needs_new_jitter(job: Job, old: Job) -> bool:
 def _with_end(job: Job, now: int) -> str:
     """A loop that nobody ends would go on spending."""
     schedule = timing.scheduled(job._replace(zone=timing.zone(job)), now).plan().schedule
-    endless = not schedule.has_end and schedule.kind not in ("manual", "after")
+    endless = not schedule.has_end and schedule.has_slots
     return job.spec.when + " for 7 days" * endless
 
 

@@ -2,7 +2,6 @@
 
 import sqlite3
 from collections.abc import Callable, Iterable, Sequence
-from functools import cache
 from typing import Any, NamedTuple
 
 from matins.model.run import OPEN, Run
@@ -13,7 +12,10 @@ SpendRow = Sequence[Any]
 
 
 class Scratch(Store):
-    """An empty store in memory, on which the core's rules act without starting or stopping anything."""
+    """An empty store in memory, on which the engine's rules act without starting or stopping anything.
+
+    All is done in one transaction that closing undoes, so the next can use the connection and its compiled queries.
+    """
 
     def __init__(self) -> None:
         super().__init__(".")
@@ -21,21 +23,34 @@ class Scratch(Store):
     def after_commit(self, action: Callable[[], object]) -> None:
         pass
 
+    def close(self) -> None:
+        if self._db is not None:
+            self._db.rollback()
+            _spare.append(self._db)
+            self._db = None
+
+    @property
+    def is_writing(self) -> bool:
+        return True
+
     def _connect(self) -> sqlite3.Connection:
-        db = sqlite3.connect(":memory:", isolation_level=None)
-        db.deserialize(_empty())
+        try:
+            db = _spare.pop()
+        except IndexError:
+            db = _empty()
+        db.execute("BEGIN")
         return db
 
 
-@cache
-def _empty() -> bytes:
+_spare: list[sqlite3.Connection] = []
+
+
+def _empty() -> sqlite3.Connection:
     from matins.store.migrate import in_memory
 
     db = in_memory()
     db.execute("INSERT INTO settings VALUES ('notify-desktop', 'false')")
-    image = db.serialize()
-    db.close()
-    return image
+    return db
 
 
 class Link(NamedTuple):

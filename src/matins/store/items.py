@@ -1,8 +1,9 @@
 """Reading items, and having them looked at sooner. `store.states` writes the rest."""
 
 from collections.abc import Sequence
+from typing import Literal
 
-from matins.model.item import Item, Kind, State, Streak, Wait
+from matins.model.item import Item, State, Streak, Wait
 from matins.store import Store, rows
 
 _SELECT = f"SELECT {', '.join(rows.ITEM_COLUMNS)}, body FROM items"
@@ -17,15 +18,10 @@ def of_run(store: Store, run_id: str) -> Item | None:
     return _first(store, "WHERE run_id = ?", run_id)
 
 
-def by_key(store: Store, job_key: int, kind: Kind, key: str) -> Item | None:
-    return _first(store, "WHERE job_key = ? AND kind = ? AND key = ?", job_key, kind, key)
-
-
-def of_job(store: Store, job_key: int, *states: State) -> list[Item]:
+def of_job(store: Store, job_key: int, *states: State, limit: int = -1) -> list[Item]:
     """In the order of the line."""
-    return _all(
-        store, f"WHERE job_key = ? AND state IN ({_marks(states)}) ORDER BY +position", job_key, *states
-    )
+    where = f"WHERE job_key = ? AND state IN ({_marks(states)}) ORDER BY +position LIMIT ?"
+    return _all(store, where, job_key, *states, limit)
 
 
 def in_states(store: Store, *states: State) -> list[Item]:
@@ -46,30 +42,40 @@ def is_busy(store: Store, job_key: int) -> bool:
 
 
 def next_in_folder(store: Store, job_key: int, folder: str, after: int = 0) -> Item | None:
-    """The first owed item past a position that nobody asked for, and that does not wait for a later run."""
+    """The first owed item past a position that nobody asked for, and that waits for no later run or choice."""
     where = """INDEXED BY items_of_job WHERE job_key = ? AND state = 'owed' AND folder = ? AND asked = 0
-        AND position > ? AND wait != 'unchanged' ORDER BY position"""
+        AND position > ? AND wait NOT IN ('unchanged', 'backfill') ORDER BY position"""
     return _first(store, where, job_key, folder, after)
 
 
-def matching(
-    store: Store, job_key: int, folder: str, *, kind: Kind | None = None, wait: Wait | None = None
-) -> list[Item]:
-    """Owed items that nobody asked for."""
-    where = """INDEXED BY items_of_job WHERE job_key = ? AND state = 'owed' AND folder = ? AND asked = 0
-        AND kind = coalesce(?, kind) AND wait = coalesce(?, wait) ORDER BY position"""
-    return _all(store, where, job_key, folder, kind, wait)
+def waiting_for(store: Store, job_key: int, wait: Literal["unchanged", "backfill"]) -> list[Item]:
+    where = """INDEXED BY items_apart WHERE job_key = ? AND state = 'owed' AND wait IN ('unchanged', 'backfill')
+        AND wait = ? ORDER BY position"""
+    return _all(store, where, job_key, wait)
+
+
+def slot_of(store: Store, job_key: int, folder: str) -> Item | None:
+    """The one that the job owes in a folder, however many events it owes."""
+    where = """INDEXED BY items_slot WHERE job_key = ? AND folder = ? AND kind = 'slot' AND state = 'owed'
+        AND asked = 0"""
+    return _first(store, where, job_key, folder)
 
 
 def asked_for(store: Store, job_key: int) -> list[Item]:
-    return _all(store, "WHERE job_key = ? AND state = 'owed' AND asked ORDER BY +position", job_key)
+    return _all(
+        store,
+        "INDEXED BY items_asked WHERE job_key = ? AND state = 'owed' AND asked ORDER BY position",
+        job_key,
+    )
 
 
 def due(store: Store, now: int) -> list[int]:
-    """The positions of those to look at now, but for those that need only a parallel place."""
-    query = (
-        f"SELECT position FROM items INDEXED BY items_due WHERE {_DUE} AND not_before <= ? ORDER BY position"
-    )
+    """The positions of those to look at now, but for those that need only a parallel place.
+
+    A slot that the log does not list may be a look at a source, which must not wait for all its events.
+    """
+    query = f"""SELECT position FROM items INDEXED BY items_due WHERE {_DUE} AND not_before <= ?
+        ORDER BY kind != 'slot' OR listed, position"""
     return [row[0] for row in store.db.execute(query, (now,))]
 
 
@@ -108,8 +114,9 @@ def look_again(store: Store, *waits: Wait, job_key: int | None = None, account: 
 def follow_clock(store: Store, now: int) -> None:
     """The clock has gone back, so bring forward what became owed or was launched at a later reading."""
     store.db.execute(
-        """UPDATE items SET since = ?1, not_before = iif(wait IN ('turn', 'disabled', 'unchanged'), not_before,
-        min(not_before, ?1)) WHERE state = 'owed' AND since > ?1""",
+        """UPDATE items SET since = ?1,
+        not_before = iif(wait IN ('turn', 'disabled', 'unchanged', 'backfill'), not_before, min(not_before, ?1))
+        WHERE state = 'owed' AND since > ?1""",
         (now,),
     )
     store.db.execute(

@@ -35,7 +35,7 @@ def create(home: str, path: str) -> None:
 
 
 def in_memory() -> sqlite3.Connection:
-    db = sqlite3.connect(":memory:", isolation_level=None)
+    db = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False, cached_statements=256)
     _apply(db, 0)
     return db
 

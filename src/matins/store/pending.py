@@ -34,6 +34,10 @@ def next_message(store: Store) -> int | None:
     return when
 
 
+def has_looks_each_tick(store: Store) -> bool:
+    return store.db.execute("SELECT 1 FROM intakes WHERE each_tick LIMIT 1").fetchone() is not None
+
+
 def clock_went_back(store: Store, now: int) -> bool:
     """Was anything planned at a later reading of the clock? A little later is only another process."""
     query = """SELECT EXISTS (SELECT 1 FROM jobs INDEXED BY jobs_planned

@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from matins.model.intake import Event, Finds
 from matins.model.item import Continuation, Data, Item
 from matins.model.proposal import Worktree
 from matins.model.run import Run
@@ -69,6 +70,8 @@ def item_from(fields: Mapping[str, Any]) -> Item:
         asked=bool(item.asked),
         listed=bool(item.listed),
         data=_data(item.data),
+        siblings=tuple(item.siblings),
+        finds=item.finds and _finds(*item.finds),
         continuation=going_on and Continuation._make((*going_on[:3], _data(going_on[3]))),
     )
 
@@ -87,6 +90,10 @@ def _body(item: Item) -> Json:
 
 def _data(pieces: Sequence[Sequence[Any]]) -> tuple[Data, ...]:
     return tuple(Data(*piece) for piece in pieces)
+
+
+def _finds(events: Sequence[Sequence[Any]] | None, state: Mapping[str, str]) -> Finds:
+    return Finds(None if events is None else tuple(Event(*each) for each in events), state)
 
 
 def _changed(part: Any, usual: Any) -> Json:

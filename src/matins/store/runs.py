@@ -8,6 +8,8 @@ from matins.model.run import Run
 from matins.store import Store, items, rows
 
 _COLUMNS = ", ".join((*rows.RUN_COLUMNS, "details", "errand"))
+NOT_LOOKING = "(status IN ('ok', 'failed', 'skipped') OR json_extract(details, '$.looks') IS NULL)"
+"""A look at a source is in no log while it goes."""
 _NEWEST = "ORDER BY position DESC, rowid DESC"
 
 
@@ -60,7 +62,7 @@ def running(store: Store, name: str | None = None) -> list[Run]:
 def places_taken(store: Store) -> int:
     """By scheduled runs that have a runner."""
     query = """SELECT count(*) FROM runs INDEXED BY runs_running WHERE status = 'running' AND NOT manual
-        AND json_extract(details, '$.inside') IS NULL"""
+        AND json_extract(details, '$.inside') IS NULL AND json_extract(details, '$.looks') IS NULL"""
     return int(store.db.execute(query).fetchone()[0])
 
 
@@ -83,7 +85,7 @@ def history(
     terms["coalesce(finished_at, started_at, created_at) >= ?"] = since
     values = [value for value in terms.values() if value is not None]
     where = " AND ".join(
-        ["status = 'failed'" if failed else "TRUE"]
+        ["status = 'failed'" if failed else NOT_LOOKING]
         + [term for term, value in terms.items() if value is not None]
     )
     owed = [] if failed or before else items.listed(store, name, -1 if limit is None else limit)
@@ -112,9 +114,8 @@ def forget_transcript(store: Store, run_id: str) -> None:
 
 def started(store: Store, name: str, *, back: int = 0) -> Run | None:
     """The newest run that did start, or the one `back` places before it."""
-    where = (
-        f"job_id = ? AND status IN ('running', 'remote running', 'ok', 'failed') {_NEWEST} LIMIT 1 OFFSET ?"
-    )
+    where = f"""job_id = ? AND status IN ('running', 'remote running', 'ok', 'failed') AND {NOT_LOOKING}
+        {_NEWEST} LIMIT 1 OFFSET ?"""
     return next(_select(store, where, name, back), None)
 
 

@@ -17,8 +17,10 @@ _SAVE_ITEM = f"UPDATE items SET {', '.join(f'{name} = ?' for name in _ITEM[1:])}
 
 
 def add_item(store: Store, item: Item) -> Item | None:
-    """With its position, or None if the job has one with its key."""
-    added = store.db.execute(_ADD_ITEM + " ON CONFLICT (job_key, kind, key) DO NOTHING", rows.item_row(item))
+    """With its position, or None if the job owes that slot."""
+    added = store.db.execute(
+        _ADD_ITEM + " ON CONFLICT (job_key, key) WHERE kind = 'slot' DO NOTHING", rows.item_row(item)
+    )
     return item._replace(position=added.lastrowid) if added.rowcount else None
 
 

@@ -1,6 +1,6 @@
 -- Format 2 only adds, since a runner of format 1 may still be writing. See engine/upgrade.py.
 
--- What jobs owe. An item that has ended stays only while it can be retried, or its key must be remembered.
+-- What jobs owe. An item that has ended stays only while it can be retried.
 CREATE TABLE items (
     position INTEGER PRIMARY KEY,
     id TEXT NOT NULL UNIQUE,
@@ -19,14 +19,23 @@ CREATE TABLE items (
     held_by TEXT,
     body TEXT NOT NULL -- JSON
 );
--- This is what makes a slot or an event owed once.
-CREATE UNIQUE INDEX items_claim ON items (job_key, kind, key);
+-- With runs_claim, this is what makes a slot owed once.
+CREATE UNIQUE INDEX items_claim ON items (job_key, key) WHERE kind = 'slot';
 CREATE INDEX items_run ON items (run_id);
 CREATE INDEX items_of_job ON items (job_key, state, folder, asked, position);
+CREATE INDEX items_slot ON items (job_key, folder) WHERE kind = 'slot' AND state = 'owed';
+CREATE INDEX items_asked ON items (job_key) WHERE state = 'owed' AND asked;
+CREATE INDEX items_apart ON items (job_key) WHERE state = 'owed' AND wait IN ('unchanged', 'backfill');
 CREATE INDEX items_due ON items (not_before) WHERE state IN ('owed', 'starting') AND wait != 'place';
 CREATE INDEX items_in_line ON items (position) WHERE state = 'owed' AND wait = 'place';
 CREATE INDEX items_state ON items (state, since);
 CREATE INDEX items_listed ON items (job_id, position) WHERE state = 'owed' AND listed;
+
+-- What a job has taken in. `each_tick` is set while every tick is to look at its source.
+CREATE TABLE intakes (job_key INTEGER PRIMARY KEY, each_tick INTEGER NOT NULL, body TEXT NOT NULL);
+CREATE INDEX intakes_each_tick ON intakes (job_key) WHERE each_tick;
+-- This is what makes an event or an input's key owed once.
+CREATE TABLE seen (job_key INTEGER NOT NULL, digest INTEGER NOT NULL, PRIMARY KEY (job_key, digest)) WITHOUT ROWID;
 
 CREATE TABLE streaks (
     job_key INTEGER NOT NULL,
