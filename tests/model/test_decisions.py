@@ -49,7 +49,7 @@ def test_a_slot_inside_a_pause_is_not_caught_up_after_it():
     assert (due.slot, due.skipped, due.reason) == (None, 2, "paused")
 
 
-HOLD = holds.begin(None, "x", "quota", START + 5 * HOUR, "", START, START)
+HOLD = holds.Hold("x", "quota", START, START + 5 * HOUR, START + HOUR, 0, "")
 
 
 def job_of(when="daily at 00:00", **options):
@@ -160,11 +160,11 @@ def test_a_window_that_is_not_two_times_is_refused(text):
 
 
 def test_a_limit_with_no_time_backs_off_from_five_minutes_to_an_hour():
-    hold, now, waits = None, START, []
+    hold, now, waits, limited = None, START, [], SLOT.as_run().failed("quota", "429")
     for _ in range(6):
-        hold = holds.begin(hold, "x", "quota", None, "", now, now)
+        hold = holds.begin(hold, limited._replace(started_at=now), now)
         # Runs that were already going meet the same limit, and add nothing to it.
-        assert holds.begin(hold, "x", "quota", None, "", now - 1, now + 1) == hold
+        assert holds.begin(hold, limited._replace(started_at=now - 1), now + 1) == hold
         waits.append((hold.until - now) // MINUTE)
         now = hold.until
     assert waits == [5, 10, 20, 40, 60, 60]
