@@ -20,6 +20,8 @@ def prepare() -> None:
             setattr(sys, name, open(os.devnull, "w"))
         if isinstance(stream := getattr(sys, name), io.TextIOWrapper):
             stream.reconfigure(errors="replace", write_through=False)
+            if sys.platform == "win32":  # A pipe would get the ANSI code page, which has no "✓".
+                stream.reconfigure(encoding="utf-8", errors="replace")
 
 
 @cache

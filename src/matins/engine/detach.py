@@ -89,6 +89,12 @@ def _spawn(store: Store, role: str, args: tuple[str, ...]) -> None:
                 subprocess.Popen(command, stdin=quiet, stdout=quiet, stderr=errors, creationflags=leave)
             except PermissionError:  # Task Scheduler's job object may forbid leaving it.
                 subprocess.Popen(command, stdin=quiet, stdout=quiet, stderr=errors, creationflags=flags)
+                from matins.timers import job_object
+
+                if job_object.ends_its_processes():
+                    said = f"matins: Windows will end this {role} when the program that started matins closes"
+                    errors.write(f"{said}\n".encode())
+                    print(said, file=sys.stderr)
         else:
             # The shell leaves at once, so the process is in nobody's tree and is nobody's to reap.
             orphaning = ["/bin/sh", "-c", '"$@" &', "sh", *command]

@@ -3,6 +3,7 @@
 from matins import clock
 from matins.engine import admit, claim, detach, idle, intake, recover, replan, upgrade
 from matins.store import Store, pending, values
+from matins.timers import power
 
 
 def advance(store: Store, at: int | None = None) -> None:
@@ -13,6 +14,8 @@ def advance(store: Store, at: int | None = None) -> None:
     now = at or clock.now()
     work = pending.next_work(store)
     more = (work is not None and work <= now) or pending.clock_went_back(store, now)
+    if more and power.is_dark_wake():
+        return  # The Mac is about to sleep again. What is due waits, as in any sleep.
     while more:
         with store.write():
             now = at or clock.now()

@@ -81,7 +81,7 @@ def ensure_timer(store: Store) -> None:
 
 def release_if_idle(store: Store, *, search: bool = False) -> None:
     if (search or timers.current(store.home)) and pending.is_idle(store):
-        timers.release(store.home, lambda: pending.is_idle(store), search=search)
+        timers.release(store.home, lambda: pending.is_idle(store), search=search, for_now=True)
 
 
 def leave_dispatcher(store: Store, now: int, looked: int = -1) -> None:

@@ -7,8 +7,8 @@ from matins.agents.contract import Record
 
 LONGEST_TEXT = 512 * 1024
 # Python widens a whole text to four bytes a character for one emoji, and decoding holds it twice.
-_STRING = rb'"(?:[^"\\]++|\\.)*+"?'
-_WHOLE_CHARACTERS = rb"(?:[^\\]++|\\u....|\\[^u])*+"
+# A thousand escapes at a time: re keeps state for each, and Python 3.11.2 gets possessive patterns wrong.
+_CHARACTERS = re.compile(rb'[^"\\]*(?:\\(?:u....|[^u])[^"\\]*){0,1000}', re.DOTALL)
 
 
 def decode(line: bytes | bytearray) -> Record | None:
@@ -26,15 +26,22 @@ def decode(line: bytes | bytearray) -> Record | None:
 def _shortened(line: bytes | bytearray) -> bytearray:
     kept, done, view = bytearray(), 0, memoryview(line)
     room = LONGEST_TEXT
-    for string in re.finditer(_STRING, line):
-        start, end = string.span()
+    end = 0
+    while (start := line.find(b'"', end)) >= 0:
+        end = _end_of_characters(line, start + 1, len(line)) + 1
         if end - start > room:
-            head = re.compile(_WHOLE_CHARACTERS).match(line, start, start + room)
-            assert head
-            kept += view[done : head.end()]
-            kept += b'\\n[%d more bytes are left out]"' % (end - head.end() - 1)
+            head_end = _end_of_characters(line, start + 1, start + room)
+            kept += view[done:head_end]
+            kept += b'\\n[%d more bytes are left out]"' % (end - head_end - 1)
             done = end
         # Many long strings are no cheaper than one.
         room = max(4096, room - (end - start)) if end - start > 4096 else room
     kept += view[done:]
     return kept
+
+
+def _end_of_characters(line: bytes | bytearray, start: int, limit: int) -> int:
+    """Where a string's closing quote is, or where its last whole character before the limit ends."""
+    while (found := _CHARACTERS.match(line, start, limit)) and found.end() > start:
+        start = found.end()
+    return start

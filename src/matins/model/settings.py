@@ -8,7 +8,7 @@ from typing import NamedTuple
 from matins.errors import BadInput, quote, suggest
 from matins.model import agent, options
 
-TIMERS = ("auto", "launchd", "windows", "cron", "systemd", "none")
+TIMERS = ("auto", "launchd", "windows", "wsl", "cron", "systemd", "none")
 _UNITS = {"k": 10**3, "m": 10**6, "g": 10**9, "t": 10**12}
 
 

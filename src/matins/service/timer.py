@@ -42,10 +42,14 @@ def tick(store: Store, *, from_entry: bool) -> None:
 
     rules.outside_run("start other runs")
     try:
+        # An entry whose state folder is deleted or away finds no note of itself.
+        is_lost = from_entry and timers.current(store.home) is None
+        is_abandoned = is_lost and timers.is_abandoned(store.home, clock.now())
+        if is_lost and not is_abandoned and not os.path.exists(store.path):
+            return  # No new store is made under the place of a disk that may come back.
         tick.tick(store)
         wake.leave_dispatcher(store, clock.now(), looked=0)
-        # An entry whose state folder was deleted has no note left to be found by.
-        wake.release_if_idle(store, search=from_entry and timers.current(store.home) is None)
+        wake.release_if_idle(store, search=is_abandoned)
     except (Failure, Error, OSError) as error:
         # The OS entry has that file open as standard error, and on Windows it could not be replaced.
         if not (from_entry and sys.platform == "win32"):
