@@ -19,7 +19,7 @@ lint: $(VENV)/developer
 
 crash: $(VENV)/developer
 	SEQUENCES=3000 $(BIN)/python -m pytest -q tests/crash/test_sequences.py -k no_item
-	$(BIN)/python -m tests.crash.storm --slots 10000 --kills 1000 $(ARGS)
+	$(BIN)/python -m tests.crash.storm --slots 10000 --events 10000 --kills 1000 $(ARGS)
 
 bench: $(VENV)/developer
 	$(BIN)/python -m bench $(if $(PI_TICK),--pi-tick $(PI_TICK)) $(ARGS)

@@ -42,7 +42,7 @@ def for_matins(size, seed, now):
         if agent != "shell":
             cost = (each.tokens[0] * 3 + each.tokens[1] * 15) / 1e6
             run |= {"input_tokens": each.tokens[0], "output_tokens": each.tokens[1], "cost": cost}
-            run |= {"model": "m1", "account": agent, "session_id": each.id, "details": {"answered": True}}
+            run |= {"model": "m1", "account": agent, "session_id": each.id, "answered": True}
             spend[job.id].append((each.at, sum(each.tokens), cost))
         if each.at > now - KEPT:
             run["transcript"] = transcript.place(job, each.id)

@@ -18,6 +18,7 @@ from pathlib import Path
 import psutil
 
 from tests.crash import judge
+from tests.crash.events import NOTE_OF_AGENT, Events
 from tests.rig.command import Matins
 from tests.rig.webhook import Webhook
 
@@ -32,8 +33,9 @@ LIMIT = {"role": "assistant", "stopReason": "error", "errorMessage": "Usage limi
 ANSWER = {"role": "assistant", "stopReason": "stop", "content": "Done.", "usage": {"input": 5, "output": 1}}
 ENDS = [json.dumps({"type": "message_end", "message": message}) for message in (LIMIT, ANSWER)]
 STAND_IN = f"""#!/bin/sh
-{NOTE}
-if [ $(($$ % 9)) = 0 ]; then echo '{ENDS[0]}'; else echo '{ENDS[1]}'; fi; echo '{{"type":"agent_settled"}}'
+case $MATINS_JOB in e*) ;; *) {NOTE} ;; esac
+if [ $(($$ % 9)) = 0 ]; then echo '{ENDS[0]}'; else {NOTE_OF_AGENT}; echo '{ENDS[1]}'; fi
+echo '{{"type":"agent_settled"}}'
 """
 
 
@@ -44,7 +46,7 @@ def instant(text):
 class Storm:
     def __init__(self, matins, seed):
         self.matins, self.random = matins, random.Random(seed)
-        self.rounds = self.kills = self.started = self.offset = self.highest = 0
+        self.rounds = self.kills = self.started = self.events = self.offset = self.highest = 0
         self.webhook = Webhook()
         self.webhook.up()
         self.clock = matins.user_home / "offset"
@@ -68,11 +70,12 @@ class Storm:
         self.clock.with_suffix(".new").write_text(str(self.offset))
         self.clock.with_suffix(".new").replace(self.clock)
 
-    def round(self, jobs, steps):
-        """Returns the faults that the judge finds."""
+    def round(self, jobs, steps, events=0):
+        """Returns the faults that the judge finds. `events` is how many each source lists at a time."""
         self.rounds += 1
         self.rewinds, self.rewound = self.rounds % 2 == 0, 0
         self.add_jobs(jobs)
+        self.flow = Events(self.matins, f"e{self.rounds}") if events else None
         # The first slot of an interval is 5 s on, and the clock is never moved back before that.
         self.floor = time.time() + self.offset
         self.commands, self.server = [], self.matins.start("serve")
@@ -82,14 +85,15 @@ class Storm:
             + [self.jump] * 4
             + [self.meddle] * 3
             + [self.switch, self.rezone]
+            + [lambda: self.flow.more(events)] * (2 if events else 0)
         )
         for _ in range(steps):
             self.random.choice(acts)()
             time.sleep(self.random.uniform(0.05, 0.3))
-        self.calm()
+        faults = self.calm()
         found = judge.judge(self.matins, self.windows, self.rewound, f"r{self.rounds}-")
         self.started += found.started
-        return found.faults
+        return found.faults + faults
 
     def add_jobs(self, count):
         """Those in `windows` are switched only by commands that are left alone, so their slots are known."""
@@ -191,6 +195,8 @@ class Storm:
             command.wait(120)
         for name in self.others:
             self.matins("delete", name, status=None)
+        count, faults = self.flow.end(self.pass_time) if self.flow else (0, [])
+        self.events += count
         self.server.terminate()
         self.server.wait(60)
 
@@ -202,22 +208,29 @@ class Storm:
             )
 
         self.matins.until(is_quiet, 180)
+        return faults
+
+    def pass_time(self):
+        time.sleep(0.3)
+        self.move(130 if self.matins.json("holds") else 5)
+        self.matins("tick")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--slots", type=int, default=1000, help="go on until this many have started")
     parser.add_argument("--kills", type=int, default=100)
+    parser.add_argument("--events", type=int, default=1000)
     parser.add_argument("--seed", type=int, default=random.randrange(10**6))
     args = parser.parse_args()
     matins = Matins(Path(tempfile.mkdtemp(prefix="matins-crash-")))
     print(f"seed {args.seed}, state in {matins.home}")
     storm = Storm(matins, args.seed)
     try:
-        while storm.started < args.slots or storm.kills < args.kills:
-            faults = storm.round(jobs=40, steps=250)
+        while storm.started < args.slots or storm.kills < args.kills or storm.events < args.events:
+            faults = storm.round(jobs=40, steps=250, events=20 if storm.events < args.events else 0)
             print(
-                f"round {storm.rounds}: {storm.started} slots started, {storm.kills} kills",
+                f"round {storm.rounds}: {storm.started} slots started, {storm.events} events, {storm.kills} kills",
                 *faults,
                 sep="\n",
                 flush=True,

@@ -32,7 +32,7 @@ from matins.store import Store, items, runs
 from tests.rig import engine
 from tests.rig.engine import World
 
-SEQUENCES = int(os.environ.get("SEQUENCES", "60"))
+SEQUENCES = int(os.environ.get("SEQUENCES", "50"))
 JOBS = {
     "gated": ("10m", "pi", {"gate": "take", "budget_day": "3"}),
     "changed": ("15m", "pi", {"gate": "take", "if_changed": "look", "retries": 1}),

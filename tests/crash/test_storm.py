@@ -12,11 +12,11 @@ pytestmark = [
 ]
 
 
-def test_no_slot_is_doubled_or_unaccounted_for(matins):
+def test_no_slot_or_event_is_doubled_or_unaccounted_for(matins):
     storm = Storm(matins, seed=1)
-    assert storm.round(jobs=12, steps=90) == []
-    assert storm.round(jobs=12, steps=90) == []
-    assert storm.started > 50 and storm.kills > 20
+    assert storm.round(jobs=12, steps=90, events=3) == []
+    assert storm.round(jobs=12, steps=90, events=3) == []
+    assert storm.started > 50 and storm.events > 30 and storm.kills > 20
 
 
 def test_the_judge_sees_it_when_claims_are_not_unique(matins):

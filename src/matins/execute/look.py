@@ -71,7 +71,7 @@ def perform(store: Store, job: Job, item: Item, run: Run, profile: Profile, watc
 def _environment(
     store: Store, job: Job, item: Item, run: Run, profile: Profile, watch: Watch
 ) -> dict[str, str]:
-    env = environment.build(store, job, profile, run.id)
+    env = environment.of_commands(store, job, profile, run.id)
     last_ok, given = runs.last_ok(store, job), os.path.join(watch.place.scratch(), "input")
     home.write(given, "\n".join(piece.text for piece in item.data))
     times = {"MATINS_DUE_AT": run.due_at, "MATINS_LAST_OK_AT": last_ok and last_ok.started_at}
@@ -81,7 +81,7 @@ def _environment(
 def _script(job: Job, env: dict[str, str], watch: Watch, limits: Limits, mask: Mask, script: str) -> str:
     home.write(path := os.path.join(watch.place.scratch(), "source.sh"), script)
     heard = _Output(limits.listing)
-    code, stop = process.run([environment.program("shell", env), path], job.spec.cwd, env, watch, heard)
+    code, stop, _ = process.run([environment.program("shell", env), path], job.spec.cwd, env, watch, heard)
     if stop := stop or heard.beat():
         raise Failure(f"its source was ended: {stop.message}")
     if code != 0:
