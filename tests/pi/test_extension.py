@@ -1,6 +1,7 @@
 """The extension's tools and commands, and what it does when matins is broken."""
 
 import json
+import re
 import signal
 from pathlib import Path
 
@@ -28,6 +29,24 @@ def test_the_agent_creates_a_job_and_it_fires(desk):
     (run,) = desk.matins.settled()
     assert (run["status"], run["finalText"]) == ("ok", "A quiet day.")
     assert "a run may not create jobs" in desk.server.requests[1].tool_results[0]
+
+
+def test_a_tool_call_takes_a_line_or_two_until_it_is_expanded(desk):
+    job = {"id": "recap", "prompt": "Sum up\nthe 日本語 day.\x1b]0;x\x07" * 30, "when": "daily at 02:00"}
+    others = [Reply(calls=[Call(f"schedule_{name}", {})]) for name in ("list", "log")]
+    deleting = Reply(calls=[Call("schedule_delete", {"id": "recap"})])
+    desk.server.play([create(**job | {"when": "thrusday"}), create(**job), *others, deleting, "Scheduled."])
+    pi = desk.open("schedule it", width=80)
+    screen = pi.shows("Scheduled.")
+    lines = [line.strip() for line in screen.splitlines()]
+    at = next(
+        at for at, line in enumerate(lines) if line.startswith("schedule_create recap · daily at 02:00")
+    )
+    assert re.fullmatch(r"enabled, every day at 02:00.*, next \w+ \w+ \d+ 02:00", lines[at + 1])
+    pi.shows("schedule_list 1 job: recap schedule_log no runs schedule_delete recap deleted")
+    assert "thursday" in screen and "{" not in screen
+    pi.press("C-o")
+    pi.shows('"deleted": true')
 
 
 def test_tick_and_cron_with_completion(desk):

@@ -34,6 +34,14 @@ def test_every_screen_of_the_wizard(desk):
     pi.shows("Minutes: 16_")
     pi.press("Enter")
     pi.shows("→ proceed")
+    pi.press("Escape")
+    pi.shows("Minutes: 16_")
+    pi.press("Enter")
+    pi.shows("→ proceed")
+    pi.press("Right")
+    pi.shows("→ A message of my own")
+    pi.press("Left")
+    pi.shows("→ proceed")
     pi.press("Down", "Enter")
     pi.shows("Timer: your message")
     pi.press("Enter")
@@ -47,20 +55,23 @@ def test_every_screen_of_the_wizard(desk):
     rows = dict(
         line.strip().split("  ", 1) for line in pi.shows("→ Confirm").splitlines() if "  " in line.strip()
     )
-    local, utc = (datetime.strptime(rows[key][-5:], "%H:%M") for key in ("Local time", "UTC"))
+    local, utc = (
+        datetime.strptime(rows[key].strip(), "%a %Y-%m-%d %H:%M" + zone)
+        for key, zone in (("Local time", " IST"), ("UTC", ""))
+    )
     assert ((local - utc).seconds, rows["Wait"].strip(), rows["Message"].strip()) == (
         19800,
         "16m",
         "carry on",
     )
 
-    pi.press("Down", "Enter")
+    pi.press("Right", "Enter")
     pi.shows("Minutes: 16_")
     pi.type("1440")
     pi.shows("Minutes: 1440_ 1d, until")
     pi.press("Down", "Enter")
-    pi.shows("A message of my own: carry on")
-    pi.press("Down", "Enter")
+    pi.shows("→ A message of my own: carry on")
+    pi.press("Enter")
     pi.shows("Timer: your message")
     pi.press("Enter")
     pi.shows("→ Confirm")
@@ -73,7 +84,9 @@ def test_every_screen_of_the_wizard(desk):
     pi.shows("Reloaded")
     pi.shows("timer: 23:59:")
     pi.enter("/timer")
-    pi.shows("A timer is running")
+    (state,) = [line for line in pi.shows("A timer is running").splitlines() if "State" in line]
+    pi.drops(state)
+    assert "A timer is running" in pi.screen
     pi.press("Down", "Enter")
     pi.shows("Timer cancelled.")
     pi.drops("timer: 23")
@@ -113,6 +126,41 @@ def test_the_three_results(desk):
     pi.shows("timer: 1:")
     desk.matins("edit", name, "--when", "+1s")
     assert "Pi is not logged in to mock" in pi.shows("timer: failed").splitlines()[-1]
+
+
+def test_leaving_the_session_cancels_its_timer_and_says_so(desk):
+    pi = desk.talk()
+    set_timer(desk, pi)
+    pi.enter("/new")
+    pi.shows('The last session\'s timer is cancelled: "proceed"')
+    assert desk.matins.json("list") == []
+
+    set_timer(desk, pi)
+    pi.enter("/resume")
+    pi.shows("hello")
+    pi.press("Enter")
+    assert "Noted." in pi.shows("Resumed session")
+    pi.shows("The last session's timer is cancelled")
+    assert desk.matins.json("list") == []
+
+
+def test_a_timer_that_meets_a_limit_has_failed_and_is_set_again_for_the_reset(desk):
+    desk.configure(retry={"enabled": False})
+    pi = desk.talk()
+    desk.server.play([limit(7200), Reply("Bad key.", status=401), Reply(hang=True)])
+    desk.matins("edit", set_timer(desk, pi), "--prompt", "carry on", "--when", "+1s")
+    pi.shows('Timer set: "carry on" in 2h')
+    assert desk.outcomes() == [("failed", "quota")]
+
+    desk.matins("edit", desk.matins.json("list")[0]["id"], "--when", "+1s")
+    assert "Bad key." in pi.shows("timer: failed").splitlines()[-1]
+    assert (desk.outcomes()[1:], desk.matins.json("list")) == ([("failed", "auth")], [])
+
+    desk.matins("edit", set_timer(desk, pi), "--when", "+1s")
+    desk.server.wait_for(3)
+    pi.shows("timer: dispatched")
+    pi.close()
+    assert desk.matins.settled(count=3)[2]["error"] == "Pi was stopped before the model answered"
 
 
 def test_a_timer_continues_a_closed_session_and_a_pi_opened_meanwhile_loses_no_turn(desk):

@@ -90,16 +90,27 @@ class Bridge:
             case "ready":
                 delivery.set_ready(request["isReady"])
             case "delivered":
-                delivery.delivered(request["run"], request.get("error"), now)
+                is_refused = request.get("isRefused", False)
+                job = delivery.delivered(request["run"], request.get("error"), now, is_refused=is_refused)
+                if job and is_refused and job.role == "timer":
+                    timer.refused_message = job.spec.prompt
+            case "taken":
+                delivery.taken_up(request["run"])
+            case "leave" if delivery.is_ours:
+                delivery.set_ready(False)
+                return timer.leave(session, now)
+            case "running":
+                return timer.running(session, now)
             case "follow":
                 delivery.follow()
             case "stop":
                 delivery.stop(now)
             case "tool":
                 name, arguments = request["name"], request["arguments"]
-                return size.text(
-                    tools.call(session.store, name, arguments, session.actor(), session.cwd, now)
+                actor = session.actor()._replace(
+                    tools=tuple(request["tools"]) if "tools" in request else None
                 )
+                return size.text(tools.call(session.store, name, arguments, actor, session.cwd, now))
             case "command":
                 return self._command(
                     request["name"], request["args"].strip(), request.get("screens", False), now
@@ -111,7 +122,7 @@ class Bridge:
             case "preview":
                 return timer.preview(request, now)
             case "summary":
-                return summary(now, timer.target(request, now), now, Message=request["message"])
+                return summary(now, timer.target(request, now), Message=request["message"])
             case "message":
                 return checked_message(request["message"])
             case "start":

@@ -17,6 +17,7 @@ from matins.setup import extension
 from matins.store import Error, Store, runs, sessions
 
 if TYPE_CHECKING:
+    from matins.model.job import Job
     from matins.model.run import Run
     from matins.service.delivery import Taken
 
@@ -34,6 +35,13 @@ class Delivery:
         self._followed: str | None = None
         self._is_ready = False
         self._taken: dict[str, Taken] = {}
+        self._unanswered: set[str] = set()
+        """Those of `_taken` whose messages are in the session, and so must not be sent again."""
+
+    @property
+    def is_ours(self) -> bool:
+        """This Pi is the session's one writer."""
+        return self._release is not None
 
     def open(self) -> None:
         """The extension has been loaded, or loaded again, and knows nothing yet."""
@@ -73,6 +81,8 @@ class Delivery:
 
     def set_ready(self, is_ready: bool) -> None:
         self._is_ready = is_ready
+        while self._unanswered and not is_ready:
+            self.delivered(self._unanswered.pop(), "Pi was stopped before the model answered", clock.now())
         while self._taken and not is_ready:
             self._taken.popitem()[1].give_back(clock.now())
 
@@ -89,13 +99,20 @@ class Delivery:
         self.due_at = sessions.next_slot(store, session) or clock.NEVER
         return True
 
-    def delivered(self, run_id: str, error: str | None, now: int) -> None:
-        if taken := self._taken.pop(run_id, None):
-            delivery.settle(taken, error, now)
-            if error is not None:
-                self.session.tell(
-                    "notice", text=f"{taken.job.id} was not delivered: {error}", level="warning"
-                )
+    def taken_up(self, run_id: str) -> None:
+        self._unanswered.add(run_id)
+
+    def delivered(
+        self, run_id: str, error: str | None, now: int, *, is_refused: bool = False
+    ) -> "Job | None":
+        """With `is_refused`, the error is the model's, and Pi has shown it."""
+        self._unanswered.discard(run_id)
+        if not (taken := self._taken.pop(run_id, None)):
+            return None
+        delivery.settle(taken, error, now, is_refused=is_refused)
+        if error is not None and not is_refused:
+            self.session.tell("notice", text=f"{taken.job.id} was not delivered: {error}", level="warning")
+        return taken.job
 
     def follow(self) -> None:
         if (run := self._others_run()) and self._followed != run.id:

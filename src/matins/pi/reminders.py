@@ -13,6 +13,7 @@ _EXAMPLES = {"remind": "/remind 10m check the build", "loop": "/loop 5m check th
 _MOST_WORDS = 16
 # Only these carry an interval on. The grammar alone reads "10m first check ..." as "on the 1st of the month".
 _GOES_ON = r"\d|(and|between|for|from|on|until|weekdays)$"
+_BEGINS_A_TIME = r"\s+(?=(in|at|on|next|every|today|tonight|tomorrow)\b)"
 
 
 def command(session: Session, name: str, args: str, now: int) -> str:
@@ -39,10 +40,22 @@ def split(name: str, args: str, now: int, zone: str) -> tuple[str, str]:
     if quoted := re.fullmatch(r'"([^"]+)"\s*(.*)', args, re.DOTALL):
         when, text = _schedule(name, quoted[1], now, zone), quoted[2]
     else:
-        when, text = _longest(name, re.sub(r"^me\s+", "", args), now, zone)
+        args = re.sub(r"(?i)^me\s+", "", args)
+        when, text = _at_the_end(name, args, now, zone) or _longest(name, args, now, zone)
+        text = re.sub(r"^\s*to\s+", "", text)
     if not text.strip():
         raise BadInput(f"there is no message after the time; type it as in {_EXAMPLES[name]}")
     return when, text.strip()
+
+
+def _at_the_end(name: str, args: str, now: int, zone: str) -> tuple[str, str] | None:
+    """As in "to check the tests in 10 minutes"."""
+    if not re.match(r"(to|about|that)\s", args):
+        return None
+    for word in list(re.finditer(_BEGINS_A_TIME, args))[-_MOST_WORDS:]:
+        with suppress(BadInput):
+            return _schedule(name, args[word.end() :].rstrip("."), now, zone), args[: word.start()]
+    return None
 
 
 def _longest(name: str, args: str, now: int, zone: str) -> tuple[str, str]:

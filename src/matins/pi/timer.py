@@ -18,6 +18,7 @@ _BY_SETTING = "auto-resume"
 # This machine's clock may be a little ahead of the provider's.
 _MARGIN = 5 * clock.SECOND
 _RESULT_STAYS = clock.DAY
+_DATED = "%a %Y-%m-%d %H:%M"
 
 
 class Timer:
@@ -27,6 +28,8 @@ class Timer:
         self.run: Run | None = None
         self.is_limited = False
         self.resets_at: int | None = None
+        self.refused_message: str | None = None
+        """That of a timer whose end the model has just met with an error."""
         self._strikes = 0
 
     @property
@@ -57,7 +60,7 @@ class Timer:
         if args not in ("", "auto") and not (args.isascii() and args.isdigit() and _fits(int(args[:9]))):
             raise BadInput(f"/timer takes 1 to {MOST_MINUTES} minutes, auto or cancel, and not {quote(args)}")
         if self.is_set and has_screens and args != "auto":
-            return {"step": "running", "notes": ["A timer is running", "", *self._record(now)]}
+            return {"step": "running", "notes": self.running(session, now)}
         if args == "auto":
             return self.start(session, self.target({"isReset": True}, now), USUAL_MESSAGE, now)
         notes = [limit[0].upper() + limit[1:]] if (limit := self._limit(now)) else []
@@ -74,6 +77,19 @@ class Timer:
         wait = {"minutes": minutes, "isReset": bool(reset)}
         step = "message" if args else "duration"
         return {"step": step, "notes": notes, "wait": wait, "most": MOST_MINUTES, "message": USUAL_MESSAGE}
+
+    def running(self, session: Session, now: int) -> list[str]:
+        self.read(session)
+        return ["A timer is running" if self.is_set else "The timer has ended", "", *self._record(now)]
+
+    def leave(self, session: Session, now: int) -> str | None:
+        """For another session. Left set, the timer would start an unseen agent in the folder that is in use."""
+        self.read(session)
+        if not (self.job and self.is_set):
+            return None
+        self._cancel(session, now)
+        due = moment(self.job.plan().schedule.at or now, now)
+        return plain.text(f"The last session's timer is cancelled: {quote(self.job.spec.prompt)} at {due}.")
 
     def target(self, wait: Json, now: int) -> int:
         if not wait["isReset"]:
@@ -117,11 +133,16 @@ class Timer:
         if is_ours and (reply["error"] is None or self.resets_at):
             self._cancel(session, now)
             self.read(session)
-        if self.resets_at and not self.is_set and settings.get(session.store, _BY_SETTING) == "true":
+        again, self.refused_message = self.refused_message, None
+        if (
+            self.resets_at
+            and not self.is_set
+            and (again or settings.get(session.store, _BY_SETTING) == "true")
+        ):
             # A provider that keeps naming a moment just ahead is asked less and less often.
             at = max(self.resets_at + _MARGIN, now + min(clock.HOUR, _MARGIN << min(self._strikes - 1, 10)))
             session.tell(
-                "notice", text=self.start(session, at, USUAL_MESSAGE, now, _BY_SETTING), level="info"
+                "notice", text=self.start(session, at, again or USUAL_MESSAGE, now, _BY_SETTING), level="info"
             )
 
     def _cancel(self, session: Session, now: int) -> str:
@@ -160,11 +181,12 @@ class Timer:
     def _record(self, now: int) -> list[str]:
         assert self.job
         at = self.job.plan().schedule.at or now
-        return summary(self.job.created_at, at, now, Message=self.job.spec.prompt, State=self._result(now))
+        return summary(self.job.created_at, at, Message=self.job.spec.prompt, State=self._result(now))
 
 
-def summary(since: int, at: int, now: int, **more: str) -> list[str]:
-    rows = {"Wait": _length(at - since), "Local time": moment(at, now), "UTC": _utc(at, now), **more}
+def summary(since: int, at: int, **more: str) -> list[str]:
+    local, utc = clock.local(at, _DATED + " %Z"), time.strftime(_DATED, time.gmtime(at // 1000))
+    rows = {"Wait": _length(at - since), "Local time": local, "UTC": utc, **more}
     return [f"{label:<12}{plain.line(value, 300)}" for label, value in rows.items()]
 
 

@@ -23,12 +23,18 @@ def take_due(store: Store, session: str, now: int) -> "Iterator[Taken]":
             yield taken
 
 
-def settle(taken: "Taken", error: str | None, now: int) -> None:
-    """The session has taken the message up, or could not."""
+def settle(taken: "Taken", error: str | None, now: int, *, is_refused: bool = False) -> None:
+    """The model has begun to answer the message, or has refused it, or the session could not take it up."""
     from matins.engine import wake
 
     if error is None:
         taken.done(now)
+    elif is_refused:
+        from matins.accounts import limits
+        from matins.agents.contract import Fault
+
+        failed = limits.failed(taken.run, Fault(error), now, clock.zone())
+        taken.fail(now, failed.error or error, failed.reason or "agent")
     else:
         taken.fail(now, error)
     wake.release_if_idle(taken.store)

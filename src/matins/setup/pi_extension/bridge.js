@@ -47,6 +47,10 @@ export class Bridge {
     return this.#ctx !== undefined;
   }
 
+  get isUp() {
+    return this.#isUp;
+  }
+
   /** @param {ExtensionContext} ctx */
   attach(ctx) {
     this.#ctx = ctx;

@@ -1,4 +1,4 @@
-// Hands a due message to Pi, and tells matins whether the session took it up.
+// Hands a due message to Pi, and tells matins whether the model answered it.
 
 /** @import { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent" */
 /** @import { Bridge } from "./bridge.js" */
@@ -24,6 +24,17 @@ export function deliver(pi, bridge) {
   /** @type {NodeJS.Timeout | undefined} */
   let timer;
   let isRunning = false;
+  /** @type {string[]} The runs whose messages are in the session, and have no answer yet. */
+  let unanswered = [];
+  /** @type {string | undefined} The model's last error, which Pi may yet get past by trying again. */
+  let refusal;
+
+  /** @param {string} [error] */
+  const answered = (error) => {
+    for (const run of unanswered) bridge.tell("delivered", { run, error, isRefused: !!error && !!refusal });
+    unanswered = [];
+    refusal = undefined;
+  };
 
   /** @type {(delivery: Delivery, error?: string) => void} */
   const end = (delivery, error) => {
@@ -58,6 +69,7 @@ export function deliver(pi, bridge) {
   const forget = () => {
     clearTimeout(timer);
     open = [];
+    unanswered = [];
   };
 
   bridge.on("deliver", ({ run, text }, ctx) => {
@@ -71,6 +83,13 @@ export function deliver(pi, bridge) {
   });
   pi.on("agent_settled", () => {
     isRunning = false;
+    answered(refusal ?? "Pi was stopped before the model answered");
+  });
+  pi.on("message_update", () => answered());
+  pi.on("message_end", ({ message }) => {
+    if (message.role !== "assistant") return;
+    if (message.stopReason === "error") refusal = message.errorMessage || "the model gave an error";
+    else if (message.stopReason !== "aborted") answered();
   });
   pi.on("message_start", ({ message }, ctx) => {
     if (message.role !== "user") return;
@@ -83,7 +102,10 @@ export function deliver(pi, bridge) {
       !ctx.hasPendingMessages() &&
       (each.stage === "sent" || each.text.startsWith("/") || text.includes(each.text.trim()));
     const taken = sent.find((each) => text === each.text) ?? sent.find(isRewritten);
-    if (taken) end(taken);
+    if (!taken) return;
+    open = open.filter((other) => other !== taken);
+    unanswered.push(taken.run);
+    bridge.tell("taken", { run: taken.run });
   });
 }
 

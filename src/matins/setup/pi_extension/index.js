@@ -2,12 +2,19 @@
 // compiles each file first, which takes 200 ms whenever its cache is cold.
 import { readFileSync } from "node:fs";
 import { Bridge } from "./bridge.js";
+import { renderers } from "./calls.js";
 import { deliver } from "./delivery.js";
 import { guard } from "./guard.js";
 import { showTimer } from "./timer.js";
 
 /** @import { ExtensionAPI, ExtensionContext, SessionEntry, ThemeColor } from "@earendil-works/pi-coding-agent" */
 /** @import { Setup } from "./bridge.js" */
+
+/**
+ * What became of the timer of the session that was left. Pi clears its screen, so the next session says it.
+ * @type {string | undefined}
+ */
+let parting;
 
 /** @param {ExtensionAPI} pi */
 export default function (pi) {
@@ -19,10 +26,20 @@ export default function (pi) {
   deliver(pi, bridge);
   reportLimits(pi, bridge);
 
-  pi.on("session_start", (_, ctx) => bridge.attach(ctx));
-  pi.on("session_shutdown", ({ reason, targetSessionFile }, ctx) => {
+  pi.on("session_start", (_, ctx) => {
+    bridge.attach(ctx);
+    if (parting) bridge.say(parting, "warning");
+    parting = undefined;
+  });
+  pi.on("session_shutdown", async ({ reason, targetSessionFile }, ctx) => {
     const isSame = reason === "resume" && targetSessionFile === ctx.sessionManager.getSessionFile();
-    bridge.detach(reason === "reload" || isSame);
+    const willReturn = reason === "reload" || isSame;
+    if (!willReturn && reason !== "quit" && bridge.isUp) {
+      const failed = (/** @type {Error} */ error) =>
+        `A timer of the last session may still be set: ${error.message}`;
+      parting = await bridge.ask("leave").catch(failed);
+    }
+    bridge.detach(willReturn);
   });
   bridge.on("status", (/** @type {{parts: [string, ThemeColor][]}} */ { parts }, { ui, mode }) => {
     const painted = parts.map(([text, colour]) => (mode === "tui" ? ui.theme.fg(colour, text) : text));
@@ -36,8 +53,9 @@ export default function (pi) {
       label: name,
       description,
       parameters: inputSchema,
+      ...renderers(name),
       async execute(_id, args) {
-        const text = await bridge.ask("tool", { name, arguments: args });
+        const text = await bridge.ask("tool", { name, arguments: args, tools: pi.getActiveTools() });
         return { content: [{ type: "text", text }], details: {} };
       },
     });

@@ -16,18 +16,26 @@ export function frame(theme, width, title, body, keys) {
 }
 
 /**
+ * A model's text on one line, with nothing that a terminal would obey.
+ * @param {string} text
+ */
+export function plain(text) {
+  return text.replace(/[\p{Cc}\u202a-\u202e\u2066-\u2069]+/gu, " ");
+}
+
+/**
  * Pi ends at a line wider than the screen, so whatever might be two columns wide counts as two.
  * @param {string} text
  * @param {number} width
  */
-function wrap(text, width) {
-  const lines = [" "];
-  let used = 1;
+export function wrap(text, width, margin = " ") {
+  const lines = [margin];
+  let used = margin.length;
   for (const character of text) {
-    const columns = character < "\u1100" ? 1 : 2;
+    const columns = character < "\u1100" || "←→…".includes(character) ? 1 : 2;
     if (used + columns > width) {
-      lines.push(" ");
-      used = 1;
+      lines.push(margin);
+      used = margin.length;
     }
     lines[lines.length - 1] += character;
     used += columns;

@@ -1,5 +1,5 @@
 // The screens of /timer.
-import { frame } from "./screen.js";
+import { frame, plain } from "./screen.js";
 
 /** @import { ExtensionContext } from "@earendil-works/pi-coding-agent" */
 /** @import { Bridge } from "./bridge.js" */
@@ -7,7 +7,7 @@ import { frame } from "./screen.js";
 /**
  * @typedef {object} Opening
  * @property {"running" | "duration" | "message"} step
- * @property {string[]} notes The running timer, or else the usage limit and the last timer.
+ * @property {string[]} notes The usage limit and the last timer.
  * @property {Wait} wait
  * @property {number} most In minutes.
  * @property {string} message
@@ -33,24 +33,59 @@ const RAMP = [
 export async function showTimer(opening, bridge, ctx) {
   let { step, wait } = opening;
   if (step === "running") {
-    const choice = await ctx.ui.select(opening.notes.join("\n"), ["Close", CANCEL]);
-    return choice === CANCEL ? bridge.ask("command", { name: "timer", args: "cancel" }) : undefined;
+    const choice = await choose(ctx, "Timer", ["Close", CANCEL], { body: () => bridge.ask("running") });
+    return choice === 1 ? bridge.ask("command", { name: "timer", args: "cancel" }) : undefined;
   }
-  let custom = "";
+  const draft = { custom: "", isCustom: false };
   for (; ; step = "duration") {
     const chosen = step === "duration" ? await chooseWait({ ...opening, wait }, bridge, ctx) : wait;
     if (!chosen) return;
     wait = chosen;
-    const message = await chooseMessage(opening.message, custom, bridge, ctx);
-    if (!message) return;
-    if (message !== opening.message) custom = message;
-    const summary = await bridge.ask("summary", { ...wait, message });
-    const choice = await ctx.ui.select(["Timer: confirm", "", ...summary].join("\n"), [
-      "Confirm",
-      "Readjust",
-    ]);
-    if (choice !== "Readjust") return choice && bridge.ask("start", { ...wait, message });
+    const message = await chooseMessage(opening.message, draft, bridge, ctx);
+    if (!message) continue;
+    const body = () => bridge.ask("summary", { ...wait, message });
+    const choice = await choose(ctx, "Timer: confirm", ["Confirm", "Readjust"], { body, escapeTo: "cancel" });
+    if (choice === undefined) return;
+    if (choice === 0) return bridge.ask("start", { ...wait, message });
   }
+}
+
+/**
+ * Pi's own list takes no left and right, has no preselection, and cannot change its text.
+ * @param {ExtensionContext} ctx
+ * @param {string} title
+ * @param {string[]} choices
+ * @param {{body?: () => Promise<string[]>, first?: number, escapeTo?: string}} more `body` is asked each second.
+ * @returns {Promise<number | undefined>}
+ */
+async function choose(ctx, title, choices, { body, first = 0, escapeTo = "close" }) {
+  let lines = (await body?.()) ?? [];
+  return ctx.ui.custom((tui, theme, keys, done) => {
+    let at = first;
+    const refresh = async () => {
+      lines = (await body?.().catch((error) => [error.message])) ?? [];
+      tui.requestRender();
+    };
+    const clock = setInterval(refresh, 1000);
+    return {
+      render(width) {
+        const rows = choices.map((choice, each) => `${each === at ? "→" : " "} ${choice}`);
+        const help = `arrows choose · enter next · escape ${escapeTo}`;
+        const screen = frame(theme, width, title, [...lines, ...(lines.length ? [""] : []), ...rows], help);
+        return screen.map((line) => (line.startsWith(" → ") ? theme.fg("accent", line) : line));
+      },
+      handleInput(data) {
+        if (keys.matches(data, "tui.select.cancel")) return done(undefined);
+        if (keys.matches(data, "tui.select.confirm")) return done(at);
+        if (keys.matches(data, "tui.select.up") || keys.matches(data, "tui.editor.cursorLeft")) at--;
+        if (keys.matches(data, "tui.select.down") || keys.matches(data, "tui.editor.cursorRight")) at++;
+        at = Math.max(0, Math.min(choices.length - 1, at));
+        tui.requestRender();
+      },
+      invalidate() {},
+      dispose: () => clearInterval(clock),
+    };
+  });
 }
 
 /**
@@ -123,25 +158,28 @@ function digitsOf(data) {
 
 /**
  * @param {string} usual
- * @param {string} custom What was typed before Readjust.
+ * @param {{custom: string, isCustom: boolean}} kept What was typed and chosen, for after Readjust.
  * @param {Bridge} bridge
  * @param {ExtensionContext} ctx
  * @returns {Promise<string | undefined>}
  */
-async function chooseMessage(usual, custom, bridge, ctx) {
+async function chooseMessage(usual, kept, bridge, ctx) {
   for (;;) {
-    const choice = await ctx.ui.select("Timer: what to send?", [
-      usual,
-      custom ? `${CUSTOM}: ${custom}` : CUSTOM,
-    ]);
-    if (!choice || choice === usual) return choice;
+    const choices = [usual, kept.custom ? `${CUSTOM}: ${plain(kept.custom)}` : CUSTOM];
+    const first = Number(kept.isCustom);
+    const choice = await choose(ctx, "Timer: what to send?", choices, { first, escapeTo: "back" });
+    if (choice === undefined) return;
+    kept.isCustom = choice === 1;
+    if (!kept.isCustom) return usual;
     let problem = "";
     /** @type {string | undefined} */
-    let draft = custom;
-    while (draft !== undefined) {
+    let draft = kept.custom;
+    for (;;) {
       draft = await ctx.ui.editor(`Timer: your message, on one line${problem}`, draft);
+      if (draft === undefined) break;
       try {
-        if (draft !== undefined) return await bridge.ask("message", { message: draft });
+        kept.custom = await bridge.ask("message", { message: draft });
+        return kept.custom;
       } catch (error) {
         problem = `\n${/** @type {Error} */ (error).message}`;
       }
