@@ -86,5 +86,7 @@ def test_the_work_does_not_grow_with_the_runs(night):
                 for n in range(number * 20)
             )
             runs.add_copies(night.store, old)
+        overview.note_look(night.store, overview.overview(night.store, night.now), night.now + 1)
+        night.now += overview.SAME_LOOK + 1
         counts.append(steps())
     assert many[0] < few[0] * 1.1

@@ -15,6 +15,7 @@ from matins.store import Store, runs
 
 _RESULT_LINES = 5
 _WIDEST = 200
+_BILLING = {"plan": "within the plan", "billed": "billed", "overage": "billed as overage"}
 
 
 def show(store: Store, run: Run, *, follow: bool = False, meta: bool = True, tail: int | None = None) -> Run:
@@ -47,6 +48,7 @@ def footer(run: Run) -> None:
         cached = f" ({plain.amount(run.cache_read_tokens)} cached)" if run.cache_read_tokens else ""
         facts += [f"↑{plain.amount(sent)}{cached} ↓{plain.amount(run.output_tokens or 0)}"]
     facts += [plain.dollars(run.cost, run.estimated)] if run.cost is not None else []
+    facts += [_BILLING[run.billing]] if run.billing else []
     out.say("\n" + "  ".join([*facts, out.paint(" ".join(filter(None, (run.agent, run.model))), "dim")]))
     notes = [run.error] if run.error else []
     if denied := run.denied:
@@ -59,7 +61,7 @@ def footer(run: Run) -> None:
         notes.append(summary)
         if worktree.proposal:
             notes.append(
-                f'It is on the branch {worktree.branch}; "matins diff {worktree.proposal}" shows it.'
+                f"branch {worktree.branch}; to read it: matins diff {worktree.proposal}"
             )
     if (
         run.status in ("ok", "failed")

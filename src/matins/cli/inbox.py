@@ -1,4 +1,4 @@
-"""The morning after: the overview, the inbox, and where notifications go."""
+"""`inbox` and `notify`."""
 
 import argparse
 import os
@@ -6,64 +6,17 @@ import sys
 
 from matins import clock, plain
 from matins.cli import out
+from matins.cli.overview import overview_command as overview_command
+from matins.cli.overview import overview_flags as overview_flags
 from matins.errors import BadInput, Failure
 from matins.model import options
 from matins.model.message import DESKTOP, Entry, Notice
-from matins.model.run import Run
 from matins.notify import desktop, heartbeat, inbox, network, outbox, wording
 from matins.service import config
-from matins.store import Store
+from matins.store import Store, runs
 
 PAGE = 20
 LINES = 8
-
-FIRST_JOB = """No jobs yet. Make one, try it, and switch it on:
-
-  matins add digest --prompt "Sum up the new commits" --when "weekdays at 9am"
-  matins run digest
-  matins enable digest
-
-"matins doctor" checks this machine, and "matins --help" lists the commands."""
-
-
-def overview_flags(parser: argparse.ArgumentParser) -> None:
-    pass
-
-
-def overview_command(store: Store, args: argparse.Namespace) -> None:
-    from matins.service import overview
-
-    now = clock.now()
-    seen = overview.overview(store, now)
-    if args.json:
-        out.record(overview.as_json(seen, store.home))
-        return
-    if seen.concerns:
-        out.say(
-            "\n".join(
-                [
-                    out.paint("Needs attention", "red"),
-                    *(_concern(each.text, each.command) for each in seen.concerns),
-                    "",
-                ]
-            )
-        )
-    running = [[run.job_id, f"for {plain.span(now - (run.started_at or now))}"] for run in seen.running]
-    if more := len(running[overview.ROWS :]):
-        running[overview.ROWS :] = [["…", f"and {more} more"]]
-    _section("Running", running)
-    _section("Ran", [_ran(run, now) for run in seen.ran])
-    _section("Next", [[job.id, _coming(job.next_at or now, paused, now)] for job, paused in seen.coming])
-    enabled, disabled = seen.job_counts["enabled"], seen.job_counts["disabled"]
-    if not (enabled or disabled or seen.ran or seen.running):
-        out.say(FIRST_JOB)
-        return
-    counts = f"{wording.count(enabled, 'job')} enabled, {disabled:,} disabled."
-    out.say(
-        counts + (f" {seen.unread.total:,} unread: matins inbox" if seen.unread.total else " Nothing unread.")
-    )
-    if not enabled:
-        out.say("Switch one on: matins enable NAME" if disabled else "Make one: matins add --help")
 
 
 def inbox_flags(parser: argparse.ArgumentParser) -> None:
@@ -96,7 +49,7 @@ def inbox_command(store: Store, args: argparse.Namespace) -> None:
     if not entries:
         out.say("Nothing here." if args.all else 'Nothing unread. "matins inbox --all" shows what was read.')
         return
-    out.say("\n\n".join(_entry(entry, now) for entry in entries))
+    out.say("\n\n".join(_entry(store, entry, now) for entry in entries))
     fresh = [entry.id for entry in entries if entry.read_at is None]
     if (more := inbox.unread(store, name).total - len(fresh)) > 0:
         out.say(f'\n{more:,} more unread. "matins inbox --clear" marks all read.')
@@ -189,8 +142,8 @@ def _limit(text: str) -> int:
         raise BadInput(f"--limit: {error}") from None
 
 
-def _entry(entry: Entry, now: int) -> str:
-    marks = [_ago(entry.at, now)]
+def _entry(store: Store, entry: Entry, now: int) -> str:
+    marks = [wording.ago(entry.at, now)]
     if entry.repeats > 1:
         marks.append(f"{entry.repeats - 1:,} more like it")
     if entry.read_at is not None:
@@ -199,38 +152,8 @@ def _entry(entry: Entry, now: int) -> str:
     lines = entry.text.split("\n")
     if len(lines) > LINES + 1 and entry.run_id:
         lines = [*lines[:LINES], f"… the rest: matins show {entry.job_id} --run-id {entry.run_id}"]
+        if run := runs.get(store, entry.run_id):
+            lines += wording.facts(run).splitlines()
     return "\n".join(
         [f"{title}  {out.paint(', '.join(marks), 'dim')}", *(f"  {line}".rstrip() for line in lines)]
     )
-
-
-def _concern(text: str, command: str) -> str:
-    import textwrap
-
-    *lines, last = textwrap.wrap(
-        text, 79, initial_indent="  ", subsequent_indent="    ", max_lines=3, placeholder="…"
-    )
-    gap = "  " if len(last) + len(command) + 4 < 80 else "\n    "
-    return "\n".join([*lines, last + gap + out.paint(f"[{command}]", "dim")])
-
-
-def _section(title: str, rows: list[list[str]]) -> None:
-    if rows:
-        out.say(out.paint(title, "bold"))
-        out.table((), [["", *row] for row in rows])
-        out.say()
-
-
-def _ran(run: Run, now: int) -> list[str]:
-    outcome = out.state(run.outcome + (f" ×{run.slots}" if run.slots > 1 else ""))
-    said = plain.line(run.error or run.final_text or "", 120)
-    return [run.job_id, _ago(run.finished_at or run.created_at, now), outcome, said]
-
-
-def _ago(instant: int, now: int) -> str:
-    return f"{plain.span(now - instant)} ago" if now - instant >= 10 * clock.SECOND else "just now"
-
-
-def _coming(instant: int, paused: bool, now: int) -> str:
-    wait = f"in {plain.span(instant - now)}" if instant >= now else f"{plain.span(now - instant)} overdue"
-    return f"{wording.when(instant)}  {wait}" + (", paused" if paused else "")

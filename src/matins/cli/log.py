@@ -16,12 +16,15 @@ def log_flags(parser: ArgumentParser) -> None:
     parser.add_argument("--failed", action="store_true", help="only runs that failed")
     parser.add_argument("--since", metavar="WHEN", help='only from then on: "2h", "yesterday", "2027-01-22"')
     parser.add_argument(
-        "--limit", "-n", metavar="N", help=f"the newest N (default: {_SCREENFUL}; with --json, all)"
+        "--limit",
+        "-n",
+        metavar="N",
+        help=f"the newest N (default: {_SCREENFUL}; with --json or --since, all)",
     )
 
 
 def log_command(store: Store, args: Namespace) -> None:
-    limit, since = None if args.json else _SCREENFUL, None
+    limit, since = None if args.json or args.since else _SCREENFUL, None
     if args.limit is not None:
         from matins.model import options
 

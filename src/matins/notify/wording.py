@@ -11,19 +11,19 @@ from matins.model.run import Run
 
 
 def answer(run: Run) -> Notice:
-    return Notice("info", run.job_id, _plain(run.final_text) or "It ended ok.", _facts(run), _show(run))
+    return Notice("info", run.job_id, _plain(run.final_text) or "It ended ok.", facts(run), _show(run))
 
 
 def refusal(run: Run) -> Notice:
-    return Notice("warning", f"{run.job_id} was refused a tool", _facts(run), _see(run))
+    return Notice("warning", f"{run.job_id} was refused a tool", facts(run), _see(run))
 
 
 def noted(run: Run) -> Notice:
-    return Notice("warning", f"{run.job_id} ended ok, with a note", _facts(run), _see(run))
+    return Notice("warning", f"{run.job_id} ended ok, with a note", facts(run), _see(run))
 
 
 def proposed(run: Run) -> Notice:
-    return Notice("info", f"{run.job_id} has a proposal", _facts(run))
+    return Notice("info", f"{run.job_id} has a proposal", facts(run))
 
 
 def failure(run: Run, incident: Incident | None = None) -> Notice:
@@ -31,7 +31,7 @@ def failure(run: Run, incident: Incident | None = None) -> Notice:
     so_far = ""
     if incident and incident.runs > 1:
         so_far = f"{incident.runs} failed runs since {when(incident.since)}."
-    ending = _lines(_facts(run), so_far, _see(run))
+    ending = _lines(facts(run), so_far, _see(run))
     return Notice("failure", title, _plain(run.error or run.final_text), ending, _show(run))
 
 
@@ -46,7 +46,7 @@ def recovery(run: Run, ended: Sequence[Incident], *, with_answer: bool) -> Notic
     if len(news) < len(ended):
         news.append(f"{run.job_id} ran on {_account(run)}, so its hold is over.")
     said = _plain(run.final_text) if with_answer else ""
-    return Notice("success", title, _lines(*news) + (f"\n\n{said}" if said else ""), _facts(run), _show(run))
+    return Notice("success", title, _lines(*news) + (f"\n\n{said}" if said else ""), facts(run), _show(run))
 
 
 def hold(held: Hold) -> Notice:
@@ -128,6 +128,10 @@ def when(instant: int) -> str:
     return clock.local(instant, "%a %Y-%m-%d %H:%M")
 
 
+def ago(instant: int, now: int) -> str:
+    return f"{plain.span(now - instant)} ago" if now - instant >= 10 * clock.SECOND else "just now"
+
+
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
@@ -144,7 +148,7 @@ def _show(run: Run) -> str:
     return f"matins show {run.job_id} --run-id {run.id}"
 
 
-def _facts(run: Run) -> str:
+def facts(run: Run) -> str:
     """What a reader should know of a run beside its answer."""
     lines = [_refused(run), *(f"Note: {plain.line(note, 300)}" for note in run.notes)]
     if run.blocked:

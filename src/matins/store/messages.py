@@ -77,14 +77,14 @@ def incidents(store: Store, subject: str) -> list[Incident]:
     return list(map(_incident, store.db.execute(f"{_INCIDENT} WHERE subject = ? ORDER BY since", (subject,))))
 
 
-def failing(store: Store, limit: int) -> list[Entry]:
+def failing(store: Store) -> list[Entry]:
     """The newest unmended failure of each job and folder that has more work to come, the oldest first."""
     newest = """SELECT max(inbox.id) FROM inbox INDEXED BY inbox_failing CROSS JOIN jobs ON jobs.key = job_key
         WHERE attention AND kind = 'failure' AND topic NOT GLOB 'incidental *' AND state = 'enabled'
         AND (next_at IS NOT NULL OR after_job IS NOT NULL OR EXISTS (
             SELECT 1 FROM items WHERE items.job_key = jobs.key AND items.state IN ('owed', 'starting', 'running')
         )) GROUP BY job_key, folder"""
-    return _entries(store, f"?1 IS NULL AND id IN ({newest}) ORDER BY id", None, limit)
+    return _entries(store, f"?1 IS NULL AND id IN ({newest}) ORDER BY id", None, -1)
 
 
 def mend(store: Store, name: str, job_key: int, folder: str) -> None:
@@ -118,9 +118,9 @@ def swap_answer(store: Store, job_key: int, digest: str) -> str | None:
     return row[0] if row else None
 
 
-def in_review(store: Store, limit: int) -> list[tuple[str, str]]:
+def in_review(store: Store) -> list[tuple[str, str]]:
     """(Job, why)."""
-    return store.db.execute(f"SELECT id, review FROM jobs WHERE {_IN_REVIEW} LIMIT ?", (limit,)).fetchall()
+    return store.db.execute(f"SELECT id, review FROM jobs WHERE {_IN_REVIEW}").fetchall()
 
 
 def add_entry(store: Store, entry: Entry) -> None:
@@ -150,6 +150,10 @@ def forget_read(store: Store, before: int) -> None:
 
 def unread(store: Store, name: str | None, limit: int) -> list[Entry]:
     return _entries(store, f"{UNREAD} AND {_of_job(name)} ORDER BY attention DESC, id DESC", name, limit)
+
+
+def unread_trouble(store: Store) -> list[Entry]:
+    return _entries(store, f"{UNREAD} AND attention = 1 AND ?1 IS NULL ORDER BY id DESC", None, -1)
 
 
 def already_read(store: Store, name: str | None, limit: int) -> list[Entry]:
