@@ -16,6 +16,7 @@ from apprise.plugins import discord, pushover, telegram
 from matins.model.proposal import Worktree
 from matins.notify import inbox, outbox
 from tests.rig.agents import TOOLS
+from tests.rig.release import Installed
 from tests.rig.webhook import TOKEN, Webhook
 
 PROPOSAL = Worktree("/w", "matins/digest", "abc", "/r", "2 files changed", "main", "3fa9c1d2", "passed")
@@ -143,3 +144,26 @@ def test_a_timer_trusts_the_persons_certificates_and_no_others(matins, ntfy, var
     from_a_timer(matins)
     assert [message["title"] for message in ntfy.received()] == ["matins test", "hello"]
     assert "no failure seen" in matins("notify").stdout
+
+
+def test_a_job_that_was_added_behind_a_proxy_notifies_through_it(matins, hook):
+    with Webhook() as beyond:
+        beyond.down()
+        matins.shell("other", "true", env={"HTTP_PROXY": f"http://127.0.0.1:{hook.port}"})
+        matins.shell("hello", "echo hi", "--notify-on", "always", "--notify", beyond.url())
+        matins("run", "hello")
+        matins.until(lambda: not matins.processes())
+        assert hook.titles == ["hello"]
+
+
+def test_the_proxy_of_a_job_that_the_release_added_is_used_after_the_upgrade(matins, hook, tmp_path):
+    release = Installed(tmp_path / "site")
+    matins.env |= release.env
+    with Webhook() as beyond:
+        beyond.down()
+        proxy = {"http_proxy": f"http://127.0.0.1:{hook.port}"}
+        matins.shell("old", "true", "--enable", when="2040-01-01T00:00:00Z", env=proxy)
+        matins("config", "set", "notify", beyond.url())
+        release.upgrade()
+        from_a_timer(matins)
+    assert hook.titles == ["hello"]

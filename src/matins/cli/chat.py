@@ -30,7 +30,12 @@ def show(store: Store, run: Run, *, follow: bool = False, meta: bool = True, tai
     events: Iterable[Event] = chat.events(store, follow, is_live=tail is None)
     for event in events if tail is None else deque(events, tail):
         chat.put(event)
-    run = runs.get(store, run.id) or run
+    if stored := runs.get(store, run.id):
+        run = stored
+    elif follow:  # Its record has joined the one before.
+        from matins.service import manual
+
+        run = manual.wait(store, run)
     if not chat.has_any and run.final_text:
         chat.put(Event("said", run.final_text))
     chat.end_line()
@@ -60,9 +65,7 @@ def footer(run: Run) -> None:
     if (worktree := run.worktree) and (summary := worktree.summary()):
         notes.append(summary)
         if worktree.proposal:
-            notes.append(
-                f"branch {worktree.branch}; to read it: matins diff {worktree.proposal}"
-            )
+            notes.append(f"branch {worktree.branch}; to read it: matins diff {worktree.proposal}")
     if (
         run.status in ("ok", "failed")
         and run.started_at
