@@ -3,6 +3,7 @@
 import json
 import re
 import signal
+from datetime import UTC, datetime
 from pathlib import Path
 
 import psutil
@@ -82,6 +83,22 @@ def test_tick_and_cron_with_completion(desk):
     pi.shows("slow: failed: killed")
     pi.enter("/tick delete slow nightly")
     matins.until(lambda: not matins.json("list"))
+
+
+def test_later_puts_a_chore_in_the_backlog(desk):
+    hour = (datetime.now(UTC).hour + 12) % 24
+    desk.env["TZ"] = "UTC"
+    desk.matins("config", "set", "later-window", f"{hour:02}:00-{hour:02}:30")
+    said = desk.headless("-p", "/later", "/later fix the flaky login test").stderr
+    (job,) = desk.matins.json("list")
+    assert [job[key] for key in ("prompt", "when", "agent", "model", "enabled")] == [
+        "fix the flaky login test",
+        "later",
+        "pi",
+        "mock/m1",
+        True,
+    ]
+    assert "as in /later" in said and f"{job['id']} is in the backlog" in said
 
 
 def test_two_copies_register_once(desk, tmp_path):

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from matins import clock, plain, tools
 from matins.errors import Failure
-from matins.pi import reminders, tick
+from matins.pi import later, reminders, tick
 from matins.pi.delivery import Delivery
 from matins.pi.session import Json, Session, moment
 from matins.pi.timer import Timer, checked_message, summary
@@ -136,6 +136,8 @@ class Bridge:
             return tick.command(self.session, name, args, self.watched, now)
         if name == "timer":
             return self.timer.command(self.session, args, has_screens, now)
+        if name == "later":
+            return plain.text(later.command(self.session, args, now))
         return plain.text(reminders.command(self.session, name, args, now))
 
     def _completions(self, name: str, prefix: str) -> list[Json] | None:
@@ -147,6 +149,8 @@ class Bridge:
             words = (
                 {} if before else {"auto": "wait until the usage limit resets", "cancel": "cancel the timer"}
             )
+        elif name == "later":
+            words = {}
         else:
             words = reminders.completions(self.session, name, before)
         # With the word typed out, Enter must send the line and not pick a longer word from the list.

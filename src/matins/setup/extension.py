@@ -13,6 +13,7 @@ COMMANDS = {
     "remind": "Send this session a message later: /remind 10m TEXT",
     "loop": "Send this session a message again and again: /loop 5m TEXT",
     "tasks": "List or cancel this session's reminders and loops",
+    "later": "Put a chore in the backlog, to be done at night: /later TEXT",
     "timer": 'Tell the agent to "proceed" after a wait: /timer [MINUTES|auto|cancel]',
 }
 
