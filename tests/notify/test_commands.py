@@ -68,6 +68,14 @@ def test_a_receiver_that_was_down_gets_the_message_at_a_later_tick(matins, hook)
     assert matins.json("notify")[-1]["unsent"] == 0
 
 
+def test_a_detached_run_notifies_as_a_scheduled_one_and_a_watched_run_does_not(matins, hook):
+    matins.shell("backup", "exit 3", "--notify", hook.url())
+    matins("run", "backup", status=1)
+    (detached,) = matins.json("run", "backup", "--detach", status=None)
+    matins.until(lambda: hook.messages and not matins.processes())
+    assert [message["run"]["runId"] for message in hook.messages] == [detached["runId"]]
+
+
 def test_no_command_line_holds_the_url_while_it_is_sent_to(matins, hook):
     hook.stall.set()
     matins.shell("hello", "echo hi", "--notify-on", "always", "--notify", hook.url())

@@ -50,7 +50,8 @@ def _show(seen: Overview, now: int) -> None:
     _section("Running", running[:ROWS], *more)
     enabled, disabled = seen.job_counts["enabled"], seen.job_counts["disabled"]
     if not (any(seen.job_counts.values()) or seen.ran or seen.running or seen.unread.total):
-        out.say(FIRST_JOB)
+        if not any(each.kind == "store" for each in seen.concerns):
+            out.say(FIRST_JOB)
         return
     _ran(seen, now)
     _spend(seen, now)

@@ -80,6 +80,7 @@ class Entry(NamedTuple):
     title: str
     text: str
     folder: str = ""
+    """Its run's `scope`."""
 
 
 def is_webhook(address: str) -> bool:

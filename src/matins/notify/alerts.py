@@ -47,7 +47,7 @@ def needs_review(store: Store, job: Job, now: int) -> None:
 def run_corrected(store: Store, job: Job, run: Run, now: int) -> None:
     """A run that was given up for lost has ended ok. Whoever heard of the loss hears of that."""
     inbox.withdraw(store, _trying(run))
-    messages.mend(store, job.id, job.key, run.work.folder)
+    messages.mend(store, job.id, job.key, run.scope)
     _recovered(store, job, run, (), now)
 
 
@@ -101,7 +101,7 @@ def _succeeded(store: Store, job: Job, run: Run, now: int) -> None:
     if run.trigger != "reply":
         if run.attempt > 1:
             inbox.withdraw(store, _trying(run))
-        messages.mend(store, job.id, job.key, run.work.folder)
+        messages.mend(store, job.id, job.key, run.scope)
     if _is_rehearsal(job, run):
         return
 
@@ -135,7 +135,12 @@ def _failed(store: Store, job: Job, run: Run, now: int) -> None:
     # A newer slot may join an item before each retry, and then no failure would ever be final.
     overtaken = run.attempt == 1 and bool(messages.incidents(store, _subject(job, run)))
     incident = _meet(store, _subject(job, run), run.reason or "agent", job, now)
-    if overtaken or not run.next or (run.met_outage and run.attempt > len(RETRY_AFTER)):
+    if (
+        overtaken
+        or not run.next
+        or run.reason == "source"
+        or (run.met_outage and run.attempt > len(RETRY_AFTER))
+    ):
         incident = _alert(store, job, run, incident, wording.failure(run, incident), now, remind=True)
     messages.put_incident(store, incident)
 
@@ -192,7 +197,7 @@ def alert_once(store: Store, job: Job, topic: str, notice: Notice, now: int) -> 
 
 
 def _subject(job: Job, run: Run) -> str:
-    return f"job {job.key} {run.work.folder}".rstrip()
+    return f"job {job.key} {run.scope}".rstrip()
 
 
 def _trying(run: Run) -> str:
@@ -234,7 +239,7 @@ def _end(store: Store, subject: str) -> list[Incident]:
 def _file_failure(store: Store, job: Job, run: Run, now: int) -> None:
     """A reply that fails, or a run that is killed, says nothing of whether the job works."""
     kind = "incidental" if run.trigger == "reply" or run.reason == "killed" else "failure"
-    topic = f"{kind} {job.key} {run.reason} {run.work.folder}".rstrip()
+    topic = f"{kind} {job.key} {run.reason} {run.scope}".rstrip()
     if not run.next and run.attempt > 1:
         inbox.withdraw(store, _trying(run))
     inbox.file(store, "failure", _trying(run) if run.next else topic, wording.failure(run), now, job, run)

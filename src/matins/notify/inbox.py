@@ -76,7 +76,7 @@ def file(
     key, name = (job.key, job.id) if job else (None, None)
     attention = kind != "answer"
     entry = Entry(0, topic, kind, attention, key, name, None, now, 1, None, notice.title, notice.text())
-    entry = entry._replace(run_id=run.id, folder=run.work.folder) if run else entry
+    entry = entry._replace(run_id=run.id, folder=run.scope) if run else entry
     messages.add_entry(store, entry)
     rows = messages.of_topic(store, topic)
     if folded := sum(repeats for _, repeats, is_unread in rows[keep:] if is_unread):

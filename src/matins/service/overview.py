@@ -15,7 +15,7 @@ from matins.model.quota import Reading
 from matins.model.run import Run
 from matins.model.run import as_json as run_json
 from matins.notify import heartbeat, inbox, outbox, wording
-from matins.service import backend
+from matins.service import backend, report
 from matins.service.health import health
 from matins.store import Store, accounts, jobs, messages, proposals, runs, settings
 from matins.store import overview as queries
@@ -71,7 +71,8 @@ class Overview(NamedTuple):
 
 
 def overview(store: Store, now: int) -> Overview:
-    since, running = _since(store, now), runs.running_anywhere(store)
+    since = _since(store, now)
+    running = [run for run in runs.running_anywhere(store) if not run.start.looks]
     ran = queries.ran(store, since)
     # A run's id begins with its time.
     told = sorted(
@@ -167,6 +168,8 @@ def _owed_on_queues(store: Store) -> list[Owed]:
 
 
 def _of_the_machine(store: Store, now: int) -> Iterator[Concern]:
+    if trouble := report.store_trouble(store):
+        yield Concern("store", trouble, "matins doctor")
     if problem := health(store, now).problem:
         yield Concern("timer", problem, "matins doctor")
     if (until := settings.all_paused_until(store)) > now:
