@@ -9,6 +9,7 @@ import pytest
 from matins.agents.codex import login
 from matins.agents.contract import Tokens
 from matins.errors import Failure
+from tests.agents import troubles
 from tests.rig.agents import mcp, save, shell, write
 from tests.rig.model import Call, Reply, Usage
 
@@ -90,6 +91,14 @@ def test_a_refusal_stands_under_its_call_even_if_the_stream_is_read_late(codex):
     events = [event for record in records for event in codex.view(record)]
     assert [event.text for event in events if event.kind == "call"] == commands
     assert [event.kind for event in events] == ["call", "result", "call", "denied", "call", "result", "said"]
+
+
+def test_a_slow_command_that_ends_while_the_model_goes_on_was_not_cut_short(codex):
+    slow = troubles.impatient_call("codex", "until [ -e go ]; do sleep 0.1; done")
+    run = codex.run(
+        [Reply(calls=[slow]), Reply(calls=[shell("codex", "touch go; sleep 2")]), "Done."], access="full"
+    )
+    assert "Process running" in codex.requests[1].tool_results[0] and not run.report.ended_a_command
 
 
 def test_a_scripts_command_that_the_sandbox_stops_is_refused(codex):

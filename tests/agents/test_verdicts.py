@@ -96,7 +96,7 @@ def test_it_is_told_when_it_is_and_how_hard_to_think_and_its_commands_have_the_j
     troubles.allow_effort(job.agent, job.matins.user_home)
     if job.agent == "gemini":
         assert "gemini has no --effort" in job.add(*flags, status=2).stderr
-        flags = flags[:-2]
+        flags[-2:] = "--env", "GEMINI_CLI_NO_RELAUNCH="  # As for a user, it starts itself twice.
         path = job.matins.user_home / ".gemini/settings.json"
         troubles.add_settings(path, tools={"shell": {"inactivityTimeout": 0.1}})
     job.add(*flags)

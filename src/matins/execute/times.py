@@ -18,10 +18,11 @@ def for_agent(attempt: Attempt, now: int) -> str:
     sentences = [f"The task's time zone is {zones.show(zone)}.", f"It is now {_dated(now, zone)}."]
     if due is not None:
         sentences.append(f"This run was due on {_dated(due, zone)}.")
+    here = " on this machine" if attempt.job.state == "guest" else ""  # A worker knows only its own runs.
     if last is None:
-        sentences.append("No earlier run of this task has ended ok.")
+        sentences.append(f"No earlier run of this task has ended ok{here}.")
     else:
-        sentences.append(f"The last run that ended ok began on {_dated(last, zone)}.")
+        sentences.append(f"The last run that ended ok{here} began on {_dated(last, zone)}.")
     return " ".join(sentences)
 
 

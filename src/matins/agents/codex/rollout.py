@@ -126,10 +126,12 @@ class Rollout:
         elif item.get("type") == "HookPrompt" and self.said:
             self.report.earlier_answers.append(self.said)
         call = self.calls.get(as_text(item.get("id")), {})
-        call["streamed"] = True
+        scripts = [script for script in self.calls.values() if script.get("name") in _SCRIPTS]
+        for each in (call, *scripts):
+            each["streamed"] = True
         if not (refusal := self._refusal(item)):
             return None
-        for each in (call, *(script for script in self.calls.values() if script.get("name") in _SCRIPTS)):
+        for each in (call, *scripts):
             each["judged"] = True
         return self._refused(*refusal)
 
@@ -148,7 +150,8 @@ class Rollout:
         if call.get("name") in _SCRIPTS:
             error = output.rpartition("Script error:\n")[2] if output.startswith("Script failed") else ""
             tool = "apply_patch" if "patch" in error[:20] else "shell"
-            return self._refused(tool, error, as_text(call.get("input"))) if _REJECTED.match(error) else None
+            script = None if call.get("streamed") else as_text(call.get("input"))
+            return self._refused(tool, error, script) if _REJECTED.match(error) else None
         is_shell, streamed = call.get("name") == "exec_command", call.get("streamed")
         head, _, printed = output.partition("\nOutput:\n")
         # Codex leaves a command out of the stream when it takes its failure for the sandbox's doing.

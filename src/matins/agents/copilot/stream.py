@@ -28,7 +28,6 @@ _PASSING = (
     "user.message",
 )
 _CUT = {"length": errors.CUT_OFF, "content_filter": errors.FILTERED}
-_ASIDE = ("sub-agent", "mcp-sampling")
 _PASSING_LINES = tuple(b'{"type":"%s"' % kind.encode() for kind in _PASSING)
 
 
@@ -116,7 +115,7 @@ class Stream(Launch):
         for record in self.events.records(b'"session.usage_record"'):
             if record.get("type") == "session.usage_record":
                 usage = as_record(as_record(record.get("data")).get("usage"))
-                if not (record.get("agentId") or usage.get("initiator") in _ASIDE):
+                if usage.get("interactionType") == "conversation-agent" and not record.get("agentId"):
                     self.cut = _CUT.get(as_text(usage.get("finishReason")))
                 names = ("input", "output", "cacheRead", "cacheWrite")
                 sent, output, read, written = (as_count(usage.get(f"{name}Tokens")) for name in names)
