@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from matins.agents.contract import Tokens
+from matins.agents.contract import Request, Tokens
 from matins.errors import Failure
 from tests.rig.agents import read, save, shell, write
 from tests.rig.model import Call, Reply, Usage
@@ -112,3 +112,15 @@ def test_a_projects_hooks_servers_and_variables_load_only_once_it_is_trusted(gem
 def test_a_lapsed_login_fails_at_once(gemini):
     change_settings(gemini, security={"auth": {"selectedType": "oauth-personal"}})
     assert gemini.run().report.fault.kind == "auth"
+
+
+@pytest.mark.parametrize(
+    "start", ["Error authenticating: IneligibleTierError: ", "An unexpected critical error occurred: "]
+)
+def test_a_login_that_google_has_ended_needs_a_person(gemini, start):
+    """Only Google's own servers give this, so the reader gets the line as Gemini's users have reported it."""
+    folder = str(gemini.cwd)
+    launch = gemini.start(Request(gemini.setup.program, "Go.", folder, gemini.setup.env, folder, folder))
+    launch.feed_error(start + "This client is no longer supported for Gemini Code Assist for individuals.")
+    launch.finish(1)
+    assert launch.report.fault.kind == "auth" and "GEMINI_API_KEY" in launch.report.fault.message

@@ -51,6 +51,14 @@ def test_an_answer_that_is_missing_or_cut(job, case):
     assert case.answer in (None, run["finalText"])
 
 
+def test_work_that_ends_with_no_answer_is_ok_with_a_note(job):
+    save(notes := job.matins.folder / "notes.txt", "Buy rye flour.\n")
+    job.add()
+    run = job.run(Reply("Looking.", [read(job.agent, notes)]), "")
+    assert (outcome(run), run["finalText"]) == (OK, None), run["error"]
+    assert run["notes"] == ["the agent used its tools, and then ended with no answer"]
+
+
 def with_a_shell(job, *args):
     """Flags for a job that has its MCP servers and a shell. Claude Code refuses full access to root."""
     job.matins("profile", "set", "own", f"--args={' '.join(args)}")

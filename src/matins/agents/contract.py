@@ -1,11 +1,13 @@
 """What each module of an agent is given, and what it must give back."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from typing import Any, Literal, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol
 
 from matins.model.login import Provider
-from matins.model.quota import Reading
 from matins.model.run import Billing
+
+if TYPE_CHECKING:
+    from matins.model.quota import Reading
 
 Record = dict[str, Any]
 """One decoded line of an agent's stream."""

@@ -75,7 +75,7 @@ class Stream(Launch):
             self.calls.clear()
         elif kind in _TOOLS:
             (self.calls.discard if completed else self.calls.add)(as_text(item.get("id")))
-            report.acted = True
+            report.acted, report.answer = True, report.answer if completed else None
             if kind == "command_execution":
                 (self.commands.discard if completed else self.commands.add)(as_text(item.get("id")))
         report.tools_open = len(self.calls)

@@ -25,6 +25,8 @@ _FIRST_ATTEMPTS = 4
 _HELD_CHARACTERS = 1 << 20
 _NOT_SENT = Fault("Gemini asked the model nothing, as it does when its context window would overflow")
 _SERVER_FAILED = r"\[MCP error\] Error (?:during discovery for|connecting to) MCP server '([^']+)': (.*)"
+# 0.72.0 prints the error's words without its name.
+_INELIGIBLE = r"IneligibleTierError|(?:no longer supported|not eligible) for Gemini Code Assist"
 _TIMED_OUT = "Command was automatically cancelled because it exceeded the timeout"
 
 
@@ -176,6 +178,9 @@ class Stream(Launch):
         self.last_error = re.sub(r"\x1b\[\d+m", "", line).strip() or self.last_error
         if status := re.fullmatch(r"  status: (\d{3}),?\s*", line):
             self.status = int(status[1])
+        if re.search(_INELIGIBLE, line):
+            words = f"Google does not serve this login, so give the job GEMINI_API_KEY: {self.last_error}"
+            self.report.fault, self.report.hopeless = Fault(words, kind="auth"), True
         if line.rstrip().endswith(f"Policy file error in {access.POLICY}:"):
             # It would go on without the rule.
             self.report.fault = Fault("Gemini cannot read the rules that hold it to this job's access")
@@ -192,7 +197,7 @@ class Stream(Launch):
         self._read_debug_log()
         if not report.closed:
             self._count_so_far()
-        if exit_code == _NOT_LOGGED_IN:
+        if exit_code == _NOT_LOGGED_IN and not report.hopeless:
             report.fault = quota.login_fault(self.last_error, self.request.env)
         elif exit_code == _NOT_TRUSTED and (variables := access.env_file(self.request)):
             report.fault = Fault(

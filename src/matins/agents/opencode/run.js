@@ -24,17 +24,28 @@ export const Matins = async ({ client }) => {
   let writing, begun, state = "busy";
   const send = (type, fields) => process.stdout.write(JSON.stringify({ type, ...fields }) + "\n");
 
+  // A command's output is shown only under its call.
+  function onRunning(part) {
+    const call = slow.get(part.id) ?? { timer: setTimeout(announce, SLOW_MS) };
+    const print = () => call.output && send("printing", { text: call.output.replace(/^\.\.\./, "…") });
+    function announce() {
+      send("tool_start", { part: { ...part, state: { input: part.state.input } } });
+      call.announced = true;
+      print();
+    }
+    slow.set(part.id, Object.assign(call, { output: part.state.metadata?.output }));
+    if (call.announced) print();
+  }
+
   function onPart(part) {
     if (subagents.has(part.sessionID)) {
       if (part.type === "step-finish") send("subagent_step", { part });
     } else if (part.type === "text") {
       writing = part.id;
     } else if (part.type === "tool" && part.state.status === "running") {
-      const announce = () => send("tool_start", { part: { ...part, state: { input: part.state.input } } });
-      if (!slow.has(part.id)) slow.set(part.id, setTimeout(announce, SLOW_MS));
-      if (part.state.metadata?.output) send("printing", { text: part.state.metadata.output.replace(/^\.\.\./, "…") });
+      onRunning(part);
     } else if (part.type === "tool") {
-      clearTimeout(slow.get(part.id));
+      clearTimeout(slow.get(part.id)?.timer);
       slow.delete(part.id);
     }
   }
