@@ -126,7 +126,7 @@ def test_a_plan_limit_gives_its_reset(claude):
     headers = {f"anthropic-ratelimit-unified-{name}": value for name, value in limit.items()}
     env = claude.setup.env | {"ANTHROPIC_API_KEY": "", "CLAUDE_CODE_OAUTH_TOKEN": KEY}
     report = claude.run([Reply(status=429, headers=headers)], env=env).report
-    assert report.fault[1:] == (429, "quota", 4102444800000)
+    assert report.fault[1:4] == (429, "quota", 4102444800000)
     assert (report.answered, report.answer, report.tokens, report.cost) == (False, None, None, None)
 
 
