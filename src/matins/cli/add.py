@@ -10,7 +10,7 @@ from matins import clock, plain
 from matins.cli import changed, out
 from matins.errors import BadInput, quote
 from matins.model import options
-from matins.service import operations
+from matins.service import defaults, operations
 from matins.store import Store
 
 _PI_TICK = ("kind", "time", "days", "at", "minutes", "seconds")
@@ -19,7 +19,8 @@ _PI_TICK_TIMES = {"timeout_ms": "timeout", "idle_timeout_ms": "idle_timeout"}
 
 def add_flags(parser: ArgumentParser) -> None:
     parser.usage = """%(prog)s "PROMPT AND SCHEDULE" [flags]
-       %(prog)s NAME "PROMPT" --when WHEN [flags]"""
+       %(prog)s NAME "PROMPT" --when WHEN [flags]
+       %(prog)s NAME --recipe RECIPE [flags]"""
     parser.description = """Make a job. On a terminal, it asks for what is missing.
 
   matins add "recap the new commits every weekday at 8:30am"
@@ -28,16 +29,37 @@ A new job is disabled: try it with "matins run NAME", then "matins enable NAME".
     parser.add_argument("words", nargs="*", help=argparse.SUPPRESS)
     first = option_flags(parser)
     first.add_argument("--enable", "--enabled", action="store_true", help="let it fire from now on")
+    first.add_argument("--recipe", metavar="RECIPE", help='start from one of "matins recipes"')
+    first.add_argument(
+        "--with",
+        action="append",
+        default=[],
+        dest="blanks",
+        metavar="BLANK=VALUE",
+        help="fill a recipe's blank: test='make check'",
+    )
 
 
 def add_command(store: Store, args: Namespace) -> None:
     from matins.cli import draft
 
-    job = draft.complete(store, args.words, changes(args), may_ask=not args.json)
+    given, filled = changes(args), {}
+    if args.recipe is not None:
+        from matins.files import recipes
+
+        recipe = recipes.find(args.recipe)
+        filled = recipes.values_for(recipe, options.path(args.cwd or defaults.here()), args.blanks)
+        given = recipes.changes(recipe, filled, given)
+    elif args.blanks:
+        raise BadInput("--with fills a blank of a recipe; add --recipe too")
+    words = args.words or ([args.recipe] if args.recipe else [])
+    job = draft.complete(store, words, given, may_ask=not args.json)
     now = clock.now()
     change = operations.create(store, job.name, job.changes, now, enable=args.enable)
-    if job.is_split and not args.json:
-        out.table((), [("Prompt", plain.line(change.job.spec.prompt, 1000)), ("When", change.job.spec.when)])
+    if not args.json:
+        split = [("Prompt", plain.line(change.job.spec.prompt, 1000)), ("When", change.job.spec.when)]
+        blanks = [("With", f"{blank}={value}") for blank, value in filled.items() if value]
+        out.table((), split if job.is_split else blanks)
     changed.show(store, "Added", change, now, args.json)
 
 

@@ -23,6 +23,7 @@ def answer(store: Store) -> None:
     """Reply to the shell, and exit."""
     from argcomplete.finders import CompletionFinder
 
+    from matins.files import recipes
     from matins.model import options
     from matins.model.settings import SETTINGS
     from matins.store import jobs, settings
@@ -30,6 +31,7 @@ def answer(store: Store) -> None:
     known = {
         **dict.fromkeys(("name", "names"), lambda **_: jobs.names(store)),
         **dict.fromkeys(("profile", "fallback"), lambda **_: list(settings.all_profiles(store))),
+        "recipe": lambda **_: recipes.names(),
         "setting": lambda **_: list(SETTINGS),
         **{key: lambda o=option, **_: o.choices for key, option in options.OPTIONS.items() if option.choices},
     }

@@ -19,5 +19,6 @@ _BY_FLAG = {
     "gate": "if condition precondition",
     "check": "verify test",
     "enable": "start activate active",
+    "recipe": "template",
 }
 SYNONYMS = {word: flag for flag, words in _BY_FLAG.items() for word in words.split()}
