@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from matins import timers
+from matins.timers import absence
 from tests.rig import agents
 from tests.rig.cron import private_cron
 from tests.rig.model import ModelServer, Reply, Usage
@@ -95,6 +96,25 @@ def test_the_entry_of_a_deleted_state_folder_removes_itself(tmp_path, matins):
         assert cron.crontab() != USERS_LINES
         shutil.rmtree(state.rename(tmp_path / "deleted"))
         matins.until(lambda: cron.crontab() == USERS_LINES, 240)
+
+
+def test_an_entry_outlasts_the_absence_of_its_state_folder(tmp_path):
+    with private_cron(tmp_path) as cron:
+        disk = tmp_path / "disk"
+        disk.mkdir()
+        cron.run(["mount", "-t", "tmpfs", "none", disk])
+        cron.run([*MATINS, "add", "job", *YEARLY, "--enable"], env={"MATINS_HOME": str(disk / "state")})
+        entry = cron.crontab()
+        tick = ["sh", "-c", entry.split(maxsplit=5)[5].decode()]
+
+        cron.run(["mv", disk / "state", disk / "elsewhere"])
+        cron.run(tick)
+        assert cron.crontab() == entry and b"matins.db" not in cron.run(["ls", disk / "state"]).stdout
+
+        cron.run(["umount", disk])
+        for _ in range(absence.GRACE_TICKS + 1):
+            cron.run(tick)
+        assert cron.crontab() == entry and not (disk / "state/matins.db").exists()
 
 
 def test_changing_the_timer_moves_the_entry_or_changes_nothing(tmp_path):

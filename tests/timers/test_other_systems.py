@@ -1,5 +1,6 @@
 """macOS, WSL and Windows, against what their commands print. None of those systems runs here."""
 
+import json
 import os
 import plistlib
 import shlex
@@ -13,8 +14,10 @@ from xml.etree import ElementTree
 import pytest
 
 from matins import clock, timers
+from matins.engine import tick
 from matins.model.job import Job, Spec
-from matins.service import cautions
+from matins.service import cautions, operations
+from matins.store import jobs
 from matins.timers import absence, launchd, power, windows, wsl
 from matins.timers.entry import Entry
 from matins.timers.system import Reply
@@ -43,6 +46,18 @@ STAND_INS = {
 )
 def test_a_dark_wake_is_a_mac_that_runs_without_graphics(said, is_dark):
     assert power.shows_dark_wake(said) is is_dark
+
+
+def test_nothing_is_claimed_in_a_dark_wake(store, matins, monkeypatch):
+    now = clock.now()
+    changes = {"agent": "shell", "prompt": "true", "when": "1h"}
+    due = operations.create(store, "job", changes, now - 61 * clock.MINUTE, enable=True).job.next_at
+    monkeypatch.setattr(power, "is_dark_wake", lambda: power.shows_dark_wake(DARK))
+    tick.advance(store)
+    assert jobs.by_name(store, "job").next_at == due < now and matins.json("log") == []
+    monkeypatch.setattr(power, "is_dark_wake", lambda: power.shows_dark_wake(AWAKE))
+    tick.advance(store)
+    assert [run["status"] for run in matins.settled()] == ["ok"]
 
 
 @pytest.fixture
@@ -195,3 +210,8 @@ def test_short_absences_do_not_add_up(tmp_path):
     assert not any(absence.has_lasted(entry, day * clock.DAY) for day in range(30))
     in_a_row = [absence.has_lasted(entry, 40 * clock.DAY + n * clock.MINUTE) for n in range(10)]
     assert in_a_row == [False] * 9 + [True]
+
+
+def test_add_and_doctor_doubt_a_cron_expression(matins):
+    assert 'write "0 9 * * 1#1"' in matins.shell("job", "true", when="0 9 1-7 * 1").stdout
+    assert "1#1" in json.dumps([each for each in matins.json("doctor") if each["jobs"] == ["job"]])
