@@ -121,7 +121,7 @@ def test_a_guessed_flag_leads_to_the_right_one(words, meant):
 
 def test_help_leads_with_what_a_first_job_needs():
     text = parsing.build("add").format_help()
-    headings = [line[:-1] for line in text.splitlines() if line.endswith(":")]
+    headings = [line[:-1] for line in text.splitlines() if line.endswith(":") and line[0] != " "]
     assert headings[: len(options.GROUPS)] == list(options.GROUPS)
     assert all(f"--{flag} " in text or f"--{flag}," in text for flag in synonyms.SYNONYMS.values())
 

@@ -57,6 +57,7 @@ def api(matins, repo):
     forge = GitHub()
     forge._http.RequestHandlerClass = Handler
     forge.serve(matins, repo)
+    repo("remote", "add", "github", GitHub.URL)  # gh is shown origin's folder, which is no address.
     matins.env["NO_PROXY"] = "127.0.0.1"
     yield answers
     forge.close()
