@@ -13,14 +13,7 @@ from matins.model.quota import Reading
 from matins.service import operations, overview
 from matins.store import accounts
 from tests.proposals.repository import Repository, night
-from tests.rig.engine import World, broken, limit
-
-
-@pytest.fixture
-def world(store, monkeypatch):
-    world = World(store, monkeypatch)
-    yield world
-    world.close()
+from tests.rig.engine import broken, limit
 
 
 @pytest.fixture
