@@ -153,7 +153,7 @@ def _entry(store: Store, entry: Entry, now: int) -> str:
     if len(lines) > LINES + 1 and entry.run_id:
         lines = [*lines[:LINES], f"… the rest: matins show {entry.job_id} --run-id {entry.run_id}"]
         if run := runs.get(store, entry.run_id):
-            lines += wording.facts(run).splitlines()
+            lines += [line for line in wording.facts(run).splitlines() if line not in lines]
     return "\n".join(
         [f"{title}  {out.paint(', '.join(marks), 'dim')}", *(f"  {line}".rstrip() for line in lines)]
     )
