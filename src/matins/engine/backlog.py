@@ -16,7 +16,7 @@ def in_force(store: Store, job: Job) -> Job:
         return job
     window = job.spec.window or settings.text(store, "later-window")
     reserve = job.spec.reserve or settings.text(store, "later-reserve")
-    is_unreserved = job.spec.agent == "shell" or (reserve == "0%" and not job.spec.reserve)
+    is_unreserved = job.spec.agent == "shell"
     return job._replace(spec=job.spec._replace(window=window, reserve=None if is_unreserved else reserve))
 
 

@@ -7,12 +7,12 @@ from matins.clock import DAY, NEVER
 from matins.engine import alerts, claim, faults, obstacles, transitions
 from matins.errors import BadInput
 from matins.model import intake
-from matins.model.intake import Event, FirstFinds, Limits
-from matins.model.item import Data, Item, new_item
+from matins.model.intake import FirstFinds, Limits
+from matins.model.item import Data, Event, Item, new_item
 from matins.model.job import Job
 from matins.model.run import Run, fresh
 from matins.schedule import wall
-from matins.store import Store, intakes, items, jobs, settings
+from matins.store import Store, intakes, items, jobs, pending, settings
 
 _SOURCES = {"each": "a line that the job's source printed", "file": "the path of a file", "push": "a push"}
 
@@ -20,22 +20,21 @@ _SOURCES = {"each": "a line that the job's source printed", "file": "the path of
 def follow_job(store: Store, job: Job, old: Job | None, now: int) -> None:
     """After a job was made or changed."""
     was_on, schedule = old is not None and old.state == "enabled", job.plan().schedule
-    is_on, has_source = job.state == "enabled", intake.source_of(job) is not None
+    is_on = job.state == "enabled"
     is_new = old is None or (old.spec.each, old.spec.cwd, old.schedule) != (
         job.spec.each,
         job.spec.cwd,
         job.schedule,
     )
-    if has_source or (was_on and not is_on) or (old and intake.source_of(old)):
-        taken = intakes.get(store, job.key)
-        taken = taken._replace(was_enabled=taken.was_enabled or was_on)
-        if old and _what_it_watches(old) != _what_it_watches(job):
-            taken = taken._replace(state={}, has_looked=False, first_finds=None)
-        intakes.put(store, job.key, taken, each_tick=is_on and schedule.kind == "file")
+    taken = intakes.get(store, job.key)
+    taken = taken._replace(was_enabled=taken.was_enabled or (old is not None and old.started is not None))
+    if old and _what_it_watches(old) != _what_it_watches(job):
+        taken = taken._replace(state={}, has_looked=False, first_finds=None)
+    intakes.put(store, job.key, taken, each_tick=is_on and schedule.kind == "file")
     if not is_on or (was_on and not is_new):
         return
     # A branch is looked at now, so that a push before its first poll is seen as one.
-    if schedule.push is not None or (schedule.kind == "later" and not items.is_busy(store, job.key)):
+    if schedule.push is not None or (schedule.kind == "later" and not pending.is_busy(store, job.key)):
         _owe_now(store, job, now)
 
 
@@ -55,7 +54,7 @@ def take_finds(store: Store, job: Job, item: Item, run: Run, limits: Limits, now
     Raises `BadInput` if the job cannot remember so many keys.
     """
     assert item.finds
-    events, source = item.finds.events, intake.source_of(job)
+    events, source = item.finds.events, job.source
     new = _unseen(store, job, events or (), limits) if job.state != "deleted" else []
     taken = intakes.get(store, job.key)
     intakes.put(
@@ -201,13 +200,11 @@ def _owe_events(
 
 def _without_joined(store: Store, job: Job, owed: list[Item]) -> list[Item]:
     """A push joins the one that still waits, and so does a file that has changed again."""
-    if intake.source_of(job) == "file":
+    if job.source == "file":
         waiting = {each.key for each in items.of_job(store, job.key, "owed") if each.attempt == 1}
         return [item for item in owed if item.key not in waiting]
     first = items.next_in_folder(store, job.key, "")
-    if not (
-        intake.source_of(job) == "push" and owed and first and first.kind == "event" and first.attempt == 1
-    ):
+    if not (job.source == "push" and owed and first and first.kind == "event" and first.attempt == 1):
         return owed
     if first.key.partition("..")[0] != owed[0].key.partition("..")[0]:
         return owed

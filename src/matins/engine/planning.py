@@ -3,7 +3,7 @@
 from matins.errors import BadInput, quote
 from matins.model.job import Job
 from matins.model.timing import as_if_enabled, is_used_up
-from matins.store import Store, items, jobs, runs
+from matins.store import Store, jobs, pending, runs
 
 _LONGEST_WALK = 2000
 
@@ -13,7 +13,7 @@ def started(store: Store, job: Job, now: int) -> Job:
     job = planned(store, as_if_enabled(job, now)._replace(state="enabled"), now, now)
     schedule = job.plan().schedule
     if job.next_at is None and (schedule.has_slots or is_used_up(job)):
-        if items.is_busy(store, job.key):
+        if pending.is_busy(store, job.key):
             return job
         what = "time has passed" if schedule.kind == "once" else "schedule has ended"
         raise BadInput(
@@ -43,5 +43,5 @@ def end_if_over(store: Store, key: int, now: int) -> None:
         return
     if job.plan().schedule.kind in ("manual", "after", "file"):
         return
-    if not items.is_busy(store, key) and not any(run.job_key == key for run in runs.running(store, job.id)):
+    if not pending.is_busy(store, key) and not any(run.job_key == key for run in runs.running(store, job.id)):
         jobs.update(store, key, state="done", updated_at=now)

@@ -9,7 +9,7 @@ from matins import clock
 from matins.errors import BadInput, Failure, quote
 from matins.fleet import cache, wire
 from matins.model.job import Job
-from matins.store import Store, fleet, items, jobs, runs, values
+from matins.store import Store, fleet, jobs, pending, runs, values
 
 _BATCH = 100
 
@@ -31,7 +31,7 @@ def changed(store: Store, job: Job, old: Job | None, now: int) -> None:
 
 def _may_move(store: Store, job: Job, old: Job) -> None:
     """Between this machine and a queue. Each knows nothing of the other's runs."""
-    if items.is_busy(store, job.key) or any(run.job_key == job.key for run in runs.running_anywhere(store)):
+    if pending.is_busy(store, job.key) or any(run.job_key == job.key for run in runs.running_anywhere(store)):
         raise Failure(
             f'{quote(job.id)} has a run under way or owed; wait for it, or run "matins kill {job.id}"'
         )

@@ -8,7 +8,7 @@ from matins.model import options
 from matins.model.item import Item
 from matins.model.job import Job, Spec, State
 from matins.model.run import Run, Session
-from matins.store import rows
+from matins.store import item_rows, rows
 from matins.store.format1 import OldRun
 
 Json = dict[str, Any]
@@ -166,11 +166,11 @@ def pack_item(item: Item) -> Json:
             for each in item.data
         )
         item = item._replace(data=tuple(data), is_cut=True)
-    return rows.item_json(item._replace(position=None, job_key=0))
+    return item_rows.item_json(item._replace(position=None, job_key=0))
 
 
 def unpack_item(fields: Json, job_key: int) -> Item:
-    item = rows.item_from(fields)
+    item = item_rows.item_from(fields)
     return item._replace(job_key=job_key, data=tuple(each._replace(file=None) for each in item.data))
 
 

@@ -4,12 +4,11 @@ For a job with a source, a slot does not start the agent. It starts a look at th
 is found there becomes an item of its own.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
 from matins.model.job import Job
 
-Source = Literal["each", "file", "push", "folders"]
 FirstFinds = Literal["backfill", "from-now"]
 
 USUAL_PER_DAY = 20
@@ -36,29 +35,13 @@ ON_A_QUEUE = Limits(60_000, 200_000, 500, 5_000)
 """All of it travels in the job's workflow."""
 
 
-class Event(NamedTuple):
-    key: str
-    """What the log calls it."""
-    text: str
-    digest: int | None = None
-    """By which it is remembered. One with none is new each time."""
-
-
-class Finds(NamedTuple):
-    """The result of one look."""
-
-    events: Sequence[Event] | None
-    """None if it takes another look to tell."""
-    state: Mapping[str, str] = {}
-    """The source's own notes for its next look."""
-
-
 class Intake(NamedTuple):
     state: Mapping[str, str] = {}
     has_looked: bool = False
     first_finds: FirstFinds | None = None
     """What the person chose to do with what the first look finds."""
     was_enabled: bool = False
+    """Even if a new schedule has made the job forget when."""
     day: str = ""
     started: int = 0
     """Events and inputs that began on that day."""
@@ -66,15 +49,6 @@ class Intake(NamedTuple):
     """How many it remembers."""
     full_on: str = ""
     """The last day on which some had to wait for the next."""
-
-
-def source_of(job: Job) -> Source | None:
-    if job.spec.each:
-        return "each"
-    if job.spec.folders:
-        return "folders"
-    schedule = job.plan().schedule
-    return "file" if schedule.file else None if schedule.push is None else "push"
 
 
 def per_day(job: Job, agent: str | None) -> int | None:

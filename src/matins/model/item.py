@@ -1,10 +1,9 @@
 """An item is one piece of work that a job owes: a slot, another job's answer, an input, an event or a request."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from matins.clock import DAY, MINUTE, iso
-from matins.model.intake import Finds, source_of
 from matins.model.job import Job
 from matins.model.run import Run, Start, Trigger, Work, new_id
 
@@ -38,6 +37,23 @@ class Continuation(NamedTuple):
     session: str
     prompt: str
     data: Sequence[Data] = ()
+
+
+class Event(NamedTuple):
+    key: str
+    """What the log calls it."""
+    text: str
+    digest: int | None = None
+    """By which it is remembered. One with none is new each time."""
+
+
+class Finds(NamedTuple):
+    """The result of one look."""
+
+    events: Sequence[Event] | None
+    """None if it takes another look to tell."""
+    state: Mapping[str, str] = {}
+    """The source's own notes for its next look."""
 
 
 class Streak(NamedTuple):
@@ -138,7 +154,7 @@ class Item(NamedTuple):
     def is_look(self, job: Job) -> bool:
         """Its run looks at the job's source, and starts no agent."""
         is_begun = self.folder or self.gate_passed or self.continuation or self.delivers
-        return self.kind in ("slot", "manual", "after") and not is_begun and source_of(job) is not None
+        return self.kind in ("slot", "manual", "after") and not is_begun and job.source is not None
 
     def message(self, job: Job) -> tuple[str, Sequence[Data]]:
         """The prompt and the data of its next run."""

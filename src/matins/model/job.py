@@ -15,6 +15,7 @@ Role = Literal["job", "reminder", "loop", "timer"]
 Delivery = Literal["new", "continue", "origin", "live"]
 Access = Literal["inherit", "read", "edit", "full"]
 NotifyOn = Literal["always", "failure", "change", "never"]
+Source = Literal["each", "file", "push", "folders"]
 WhileOpen = Literal["continue", "skip", "new"]
 
 
@@ -114,6 +115,14 @@ class Job(NamedTuple):
 
         anchor = self.anchor or self.created_at
         return Plan(load(self.schedule), self.zone, anchor, self.started or anchor, self.jitter)
+
+    @property
+    def source(self) -> Source | None:
+        """What a slot looks at, where it does not start the agent itself."""
+        if self.spec.each or self.spec.folders:
+            return "each" if self.spec.each else "folders"
+        schedule = self.plan().schedule
+        return "file" if schedule.file else None if schedule.push is None else "push"
 
     def folder(self, home: str) -> str:
         """Where its transcripts, sessions and notes are."""

@@ -3,11 +3,13 @@
 import os
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from matins.clock import iso
-from matins.model.job import Job
 from matins.model.proposal import Worktree
+
+if TYPE_CHECKING:
+    from matins.model.job import Job
 
 Status = Literal["waiting", "running", "ok", "failed", "skipped"]
 Trigger = Literal["schedule", "catch-up", "manual", "after", "input", "event", "retry", "resume", "reply"]
@@ -214,7 +216,7 @@ class Run(NamedTuple):
         return self._replace(status="waiting")
 
 
-def fresh(job: Job, trigger: Trigger, now: int) -> Run:
+def fresh(job: "Job", trigger: Trigger, now: int) -> Run:
     return Run(new_id(now), job.key, job.id, job.spec_id, trigger, "waiting", now, agent=job.spec.agent)
 
 

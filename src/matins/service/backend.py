@@ -3,49 +3,22 @@
 The fleet is not loaded unless the setting `temporal` names a server.
 """
 
-from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Protocol
+from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from matins.errors import BadInput
-from matins.model.job import Job
-from matins.store import Store, jobs, values
+from matins.store import Store, values
 
 if TYPE_CHECKING:
-    from matins.execute.live import Live
     from matins.fleet.survey import Survey
     from matins.model.holds import Hold
-    from matins.model.intake import FirstFinds
     from matins.model.item import Item
+    from matins.model.job import Job
     from matins.model.run import Run
+    from matins.service.backend_contract import Following, Requests
 
 
-class Requests(Protocol):
-    """`engine.requests` or `fleet.requests`."""
-
-    def start(
-        self, store: Store, job: Job, item: "Item", permit: Callable[[Job], None], now: int
-    ) -> "Run": ...
-    def retry(
-        self, store: Store, job: Job, run_id: str | None, now: int, detached: bool = False
-    ) -> "Run": ...
-    def kill(self, store: Store, job: Job, why: str, now: int) -> "list[Run]": ...
-    def choose_first_finds(self, store: Store, job: Job, choice: "FirstFinds", now: int) -> int: ...
-    def owed(self, store: Store, job: Job) -> "list[Item]": ...
-    def drop(self, store: Store, job: Job, key: str | None, now: int) -> "list[Item]": ...
-
-
-class Following(Protocol):
-    """`engine.follow` or `fleet.follow`."""
-
-    def wait(self, store: Store, run: "Run", patience: float) -> "Run": ...
-    def live_text(self, store: Store, run: "Run") -> "Live | None": ...
-    def until_begun(self, store: Store, run: "Run") -> "Run | None": ...
-    def lines(
-        self, store: Store, run: "Run", follow: bool, on_wait: Callable[[], object]
-    ) -> Iterator[bytes]: ...
-
-
-def of_job(job: Job) -> Requests:
+def of_job(job: "Job") -> "Requests":
     if job.spec.on:
         require_fleet()
         from matins.fleet import requests as on_a_queue
@@ -56,7 +29,7 @@ def of_job(job: Job) -> Requests:
     return requests
 
 
-def of_run(run: "Run") -> Following:
+def of_run(run: "Run") -> "Following":
     if run.remote.queue:
         require_fleet()
         from matins.fleet import follow as on_a_queue
@@ -101,6 +74,8 @@ def refresh(store: Store, *, history: bool = False) -> list[str]:
 def refresh_job(store: Store, name: str, *, history: bool = False) -> None:
     """The same for one name, unless a job of this machine has it. Raises `Failure` if the server is needed."""
     if is_set(store) and not store.is_writing:
+        from matins.store import jobs
+
         job = jobs.by_name(store, name) if name.isprintable() else None
         if job is None or job.spec.on or job.state in ("done", "deleted"):
             from matins.fleet import pull
@@ -108,7 +83,7 @@ def refresh_job(store: Store, name: str, *, history: bool = False) -> None:
             pull.one(store, name, history=history, needed=job is None or bool(job.spec.on))
 
 
-def job_saved(store: Store, job: Job, old: Job | None, now: int) -> None:
+def job_saved(store: Store, job: "Job", old: "Job | None", now: int) -> None:
     """Inside the transaction that saved it: tell whatever runs the job, or ran it."""
     if job.spec.on or (old and old.spec.on):
         if not is_set(store):

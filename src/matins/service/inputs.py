@@ -46,7 +46,7 @@ def _as_item(job: Job, payload: bytes, key: str | None, now: int) -> Item:
 def choose_first_finds(store: Store, job: Job, choice: FirstFinds, now: int) -> list[str]:
     """What to do with what a job's first look finds, or has found. Returns notes."""
     rules.outside_run("enable jobs")
-    if intake.source_of(job) not in ("each", "file"):
+    if job.source not in ("each", "file"):
         raise BadInput(f'--{choice} is for a job with --each or "on file", and {quote(job.id)} has neither')
     count = backend.of_job(job).choose_first_finds(store, job, choice, now)
     fate = "will be worked through" if choice == "backfill" else "passed over"

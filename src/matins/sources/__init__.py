@@ -1,11 +1,11 @@
-"""Where events come from. Each source is a module here with a function `look`, and a name in `model.intake`."""
+"""Where events come from. Each source is a module here with a function `look`, and a case of `Job.source`."""
 
 from collections.abc import Callable, Mapping
 from importlib import import_module
 from typing import NamedTuple
 
-from matins.model.intake import Finds, Source
-from matins.model.job import Job
+from matins.model.item import Finds
+from matins.model.job import Job, Source
 
 
 class Look(NamedTuple):

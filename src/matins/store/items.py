@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import Literal
 
 from matins.model.item import Item, State, Streak, Wait
-from matins.store import Store, rows
+from matins.store import Store, item_rows
 
-_SELECT = f"SELECT {', '.join(rows.ITEM_COLUMNS)}, body FROM items"
+_SELECT = f"SELECT {', '.join(item_rows.ITEM_COLUMNS)}, body FROM items"
 _DUE = "state IN ('owed', 'starting') AND wait != 'place'"
 
 
@@ -33,12 +33,6 @@ def count(store: Store, job_key: int | None = None) -> int:
     where = "?1 IS NULL" if job_key is None else "job_key = ?1"
     query = f"SELECT count(*) FROM items WHERE {where} AND state IN ('owed', 'aside')"
     return int(store.db.execute(query, (job_key,)).fetchone()[0])
-
-
-def is_busy(store: Store, job_key: int) -> bool:
-    """Does the job owe an item, or work on one?"""
-    query = "SELECT 1 FROM items WHERE job_key = ? AND state IN ('owed', 'starting', 'running') LIMIT 1"
-    return store.db.execute(query, (job_key,)).fetchone() is not None
 
 
 def next_in_folder(store: Store, job_key: int, folder: str, after: int = 0) -> Item | None:
@@ -149,4 +143,4 @@ def _first(store: Store, rest: str, *values: object) -> Item | None:
 
 
 def _all(store: Store, rest: str, *values: object) -> list[Item]:
-    return list(map(rows.item_of, store.db.execute(f"{_SELECT} {rest}", values)))
+    return list(map(item_rows.item_of, store.db.execute(f"{_SELECT} {rest}", values)))

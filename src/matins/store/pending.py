@@ -1,4 +1,4 @@
-"""The few questions that an idle tick asks. Each is answered from an index."""
+"""The few questions that an idle tick and the quick commands ask. Each is answered from an index."""
 
 from matins.clock import NEVER
 from matins.store import Store
@@ -22,6 +22,24 @@ def next_work(store: Store, after: int = -1) -> int | None:
         (after,),
     ).fetchone()[0]
     return when
+
+
+def owes(store: Store) -> bool:
+    """Is any item owed? Most often none is, and then no reader needs their code."""
+    return store.db.execute("SELECT 1 FROM items WHERE state = 'owed' LIMIT 1").fetchone() is not None
+
+
+def has_to_revisit(store: Store, job_key: int) -> bool:
+    """Could a change to the job bear on an item, or on a streak of failures?"""
+    query = """SELECT 1 FROM items WHERE job_key = ?1 AND state IN ('owed', 'aside')
+        UNION ALL SELECT 1 FROM streaks WHERE job_key = ?1 LIMIT 1"""
+    return store.db.execute(query, (job_key,)).fetchone() is not None
+
+
+def is_busy(store: Store, job_key: int) -> bool:
+    """Does the job owe an item, or work on one?"""
+    query = "SELECT 1 FROM items WHERE job_key = ? AND state IN ('owed', 'starting', 'running') LIMIT 1"
+    return store.db.execute(query, (job_key,)).fetchone() is not None
 
 
 def has_format_1(store: Store) -> bool:

@@ -1,23 +1,19 @@
-"""Runs and items as rows, and as JSON for a queue. Fields at their defaults are left out of the JSON."""
+"""A run as a row, and as JSON for a queue. Fields at their defaults are left out of the JSON."""
 
 import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from matins.model.intake import Event, Finds
-from matins.model.item import Continuation, Data, Item
 from matins.model.proposal import Worktree
 from matins.model.run import Run
 
 Json = dict[str, Any]
 
 RUN_COLUMNS = Run._fields[: Run._fields.index("answered")]
-ITEM_COLUMNS = Item._fields[: Item._fields.index("trigger")]
 REMOTE = "remote "
 """Goes before the stored status of a queue's open run, so that this machine's engine never sees it."""
 
 _DETAILS = {name: Run._field_defaults[name] for name in Run._fields[len(RUN_COLUMNS) :]}
-_BODY = {name: Item._field_defaults[name] for name in Item._fields[len(ITEM_COLUMNS) :]}
 # The fields of a run's parts are stored side by side, so their names must differ.
 _PARTS: dict[str, Any] = {name: usual for name, usual in _DETAILS.items() if hasattr(usual, "_fields")}
 _PART_OF = {field: name for name, usual in _PARTS.items() for field in usual._fields}
@@ -57,43 +53,6 @@ def run_of(row: Sequence[Any]) -> Run:
     for text in filter(None, row[-2:]):
         run = with_details(run, {k: v for k, v in json.loads(text).items() if k not in _PARTS})
     return run
-
-
-def item_json(item: Item) -> Json:
-    return dict(zip(ITEM_COLUMNS, item, strict=False)) | _body(item)
-
-
-def item_from(fields: Mapping[str, Any]) -> Item:
-    item = Item(**{name: value for name, value in fields.items() if name in Item._fields})
-    going_on = fields.get("continuation")
-    return item._replace(
-        asked=bool(item.asked),
-        listed=bool(item.listed),
-        data=_data(item.data),
-        siblings=tuple(item.siblings),
-        finds=item.finds and _finds(*item.finds),
-        continuation=going_on and Continuation._make((*going_on[:3], _data(going_on[3]))),
-    )
-
-
-def item_row(item: Item) -> tuple[object, ...]:
-    return *item[: len(ITEM_COLUMNS)], json.dumps(_body(item))
-
-
-def item_of(row: Sequence[Any]) -> Item:
-    return item_from(dict(zip(ITEM_COLUMNS, row, strict=False)) | json.loads(row[-1]))
-
-
-def _body(item: Item) -> Json:
-    return {name: value for name, usual in _BODY.items() if (value := getattr(item, name)) != usual}
-
-
-def _data(pieces: Sequence[Sequence[Any]]) -> tuple[Data, ...]:
-    return tuple(Data(*piece) for piece in pieces)
-
-
-def _finds(events: Sequence[Sequence[Any]] | None, state: Mapping[str, str]) -> Finds:
-    return Finds(None if events is None else tuple(Event(*each) for each in events), state)
 
 
 def _changed(part: Any, usual: Any) -> Json:

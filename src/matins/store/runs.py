@@ -2,10 +2,13 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import chain
+from typing import TYPE_CHECKING
 
-from matins.model.job import Job
 from matins.model.run import Run
-from matins.store import Store, items, rows
+from matins.store import Store, pending, rows
+
+if TYPE_CHECKING:
+    from matins.model.job import Job
 
 _COLUMNS = ", ".join((*rows.RUN_COLUMNS, "details", "errand"))
 NOT_LOOKING = "(status IN ('ok', 'failed', 'skipped') OR json_extract(details, '$.looks') IS NULL)"
@@ -16,6 +19,10 @@ _NEWEST = "ORDER BY position DESC, rowid DESC"
 def get(store: Store, run_id: str) -> Run | None:
     if run := _first(store, "id = ?", run_id):
         return run
+    if not pending.owes(store):
+        return None
+    from matins.store import items
+
     item = items.of_run(store, run_id)
     return item.as_run() if item and item.state == "owed" else None
 
@@ -88,8 +95,7 @@ def history(
         ["status = 'failed'" if failed else NOT_LOOKING]
         + [term for term, value in terms.items() if value is not None]
     )
-    owed = [] if failed or before else items.listed(store, name, -1 if limit is None else limit)
-    waiting = [item.as_run() for item in owed if item.since >= (since or 0)]
+    waiting = [] if failed or before else _waiting(store, name, since, limit)
     if limit is None:
         return chain(_select(store, where + " ORDER BY position, rowid", *values), waiting)
     newest = _select(store, f"{where} {_NEWEST} LIMIT ?", *values, limit - len(waiting))
@@ -101,7 +107,7 @@ def last_record(store: Store, name: str, *, other_than: str = "") -> Run | None:
     return _first(store, f"job_id = ? AND id != ? {_NEWEST}", name, other_than)
 
 
-def last_ok(store: Store, job: Job, folder: str = "") -> Run | None:
+def last_ok(store: Store, job: "Job", folder: str = "") -> Run | None:
     """The job's own work, so not a reply."""
     where = f"""job_key = ? AND status = 'ok' AND trigger != 'reply'
         AND coalesce(json_extract(details, '$.folder'), '') = ? {_NEWEST}"""
@@ -139,7 +145,7 @@ def oldest_transcripts(store: Store, job_key: int, limit: int) -> list[Run]:
     return list(_select(store, where, job_key, limit))
 
 
-def newest_transcript(store: Store, job: Job, *, failed: bool) -> Run | None:
+def newest_transcript(store: Store, job: "Job", *, failed: bool) -> Run | None:
     if failed:
         return _first(store, f"status = 'failed' AND job_id = ? AND +job_key = ? {_NEWEST}", job.id, job.key)
     where = "job_key = ? AND transcript IS NOT NULL AND status != 'running' ORDER BY position DESC"
@@ -155,6 +161,15 @@ def uses_sessions(store: Store, job_key: int, folder: str) -> bool:
 
 def last_answer(store: Store, name: str, job_key: int) -> Run | None:
     return _first(store, f"job_id = ? AND +job_key = ? AND final_text != '' {_NEWEST}", name, job_key)
+
+
+def _waiting(store: Store, name: str | None, since: int | None, limit: int | None) -> list[Run]:
+    if not pending.owes(store):
+        return []
+    from matins.store import items
+
+    owed = items.listed(store, name, -1 if limit is None else limit)
+    return [item.as_run() for item in owed if item.since >= (since or 0)]
 
 
 def _first(store: Store, where: str, *values: object) -> Run | None:

@@ -3,10 +3,10 @@
 from matins.clock import NEVER
 from matins.model.item import Item, State
 from matins.model.run import Run
-from matins.store import Store, rows
+from matins.store import Store, item_rows, rows
 
 _RUN = (*rows.RUN_COLUMNS, "details")
-_ITEM = (*rows.ITEM_COLUMNS, "body")
+_ITEM = (*item_rows.ITEM_COLUMNS, "body")
 # With this `not_before`, a process of format 1 never launches the run.
 _ADD_RUN = (
     f"INSERT INTO runs ({', '.join(_RUN)}, not_before, launches) VALUES ({'?, ' * len(_RUN)}{NEVER}, 0)"
@@ -19,14 +19,14 @@ _SAVE_ITEM = f"UPDATE items SET {', '.join(f'{name} = ?' for name in _ITEM[1:])}
 def add_item(store: Store, item: Item) -> Item | None:
     """With its position, or None if the job owes that slot."""
     added = store.db.execute(
-        _ADD_ITEM + " ON CONFLICT (job_key, key) WHERE kind = 'slot' DO NOTHING", rows.item_row(item)
+        _ADD_ITEM + " ON CONFLICT (job_key, key) WHERE kind = 'slot' DO NOTHING", item_rows.item_row(item)
     )
     return item._replace(position=added.lastrowid) if added.rowcount else None
 
 
 def save_item(store: Store, item: Item, was: State) -> bool:
     """False if it is not stored in that state."""
-    return store.db.execute(_SAVE_ITEM, (*rows.item_row(item)[1:], item.id, was)).rowcount == 1
+    return store.db.execute(_SAVE_ITEM, (*item_rows.item_row(item)[1:], item.id, was)).rowcount == 1
 
 
 def remove_item(store: Store, item_id: str) -> None:

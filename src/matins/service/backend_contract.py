@@ -1,0 +1,33 @@
+"""What each of the two backends offers. Only type checking loads this."""
+
+from collections.abc import Callable, Iterator
+from typing import Protocol
+
+from matins.execute.live import Live
+from matins.model.intake import FirstFinds
+from matins.model.item import Item
+from matins.model.job import Job
+from matins.model.run import Run
+from matins.store import Store
+
+
+class Requests(Protocol):
+    """`engine.requests` or `fleet.requests`."""
+
+    def start(self, store: Store, job: Job, item: Item, permit: Callable[[Job], None], now: int) -> Run: ...
+    def retry(self, store: Store, job: Job, run_id: str | None, now: int, detached: bool = False) -> Run: ...
+    def kill(self, store: Store, job: Job, why: str, now: int) -> list[Run]: ...
+    def choose_first_finds(self, store: Store, job: Job, choice: FirstFinds, now: int) -> int: ...
+    def owed(self, store: Store, job: Job) -> list[Item]: ...
+    def drop(self, store: Store, job: Job, key: str | None, now: int) -> list[Item]: ...
+
+
+class Following(Protocol):
+    """`engine.follow` or `fleet.follow`."""
+
+    def wait(self, store: Store, run: Run, patience: float) -> Run: ...
+    def live_text(self, store: Store, run: Run) -> Live | None: ...
+    def until_begun(self, store: Store, run: Run) -> Run | None: ...
+    def lines(
+        self, store: Store, run: Run, follow: bool, on_wait: Callable[[], object]
+    ) -> Iterator[bytes]: ...
