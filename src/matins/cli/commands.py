@@ -33,7 +33,7 @@ GROUPS = {
         "reply": Command("run", "go on in the session of a job's last run"),
         "open": Command("run", "open that session in the agent's own interface"),
         "inbox": Command("inbox", "show unread results, failures first"),
-        "overview": Command("inbox", "what needs attention, what ran, what is next (also: matins)"),
+        "overview": Command("overview", "what needs attention, what ran, what is next (also: matins)"),
         "ui": Command("ui", "open the terminal interface"),
     },
     "Proposals": {

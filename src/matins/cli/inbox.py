@@ -6,8 +6,6 @@ import sys
 
 from matins import clock, plain
 from matins.cli import out
-from matins.cli.overview import overview_command as overview_command
-from matins.cli.overview import overview_flags as overview_flags
 from matins.errors import BadInput, Failure
 from matins.model import options
 from matins.model.message import DESKTOP, Entry, Notice
