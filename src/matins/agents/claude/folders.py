@@ -46,6 +46,12 @@ def has_settings(cwd: str, env: Mapping[str, str]) -> bool:
     return found and os.path.realpath(cwd) != os.path.realpath(text.home(env))
 
 
+def project_places(cwd: str) -> list[str]:
+    """Where it looks for a project's settings. A worktree lacks the main checkout's settings.local.json."""
+    folder = os.path.realpath(cwd)
+    return list(dict.fromkeys((folder, _main_checkout(folder))))
+
+
 def _main_checkout(folder: str) -> str:
     root = next((p for p in text.upwards(folder) if os.path.exists(os.path.join(p, ".git"))), folder)
     mark = os.path.join(root, ".git")

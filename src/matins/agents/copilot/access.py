@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from matins.agents import private
 from matins.agents.contract import (
     Launch,
     Request,
@@ -29,13 +30,19 @@ def refuse(access: str, allow: Sequence[str]) -> str | None:
 
 def apply(request: Request, launch: Launch) -> None:
     if tools := _TOOLS.get(request.access):
-        launch.args += [f"--available-tools={','.join(tools)}", "--deny-tool=shell"]
+        # It reads nothing outside the folder. A search from above a denied path would go through it.
+        hidden = private.inside(request, request.cwd)
+        tools = tuple(tool for tool in tools if not (hidden and tool in ("grep", "rg")))
+        launch.args += [f"--available-tools={','.join(tools)}", "--deny-tool=shell", "--disallow-temp-dir"]
+        for path in hidden:
+            launch.args += [
+                f"--deny-tool={kind}({path}{below})" for kind in ("read", "write") for below in ("", "/**")
+            ]
         launch.env["COPILOT_ALLOW_ALL"] = "false"
     launch.args += {
         "read": ["--deny-tool=write"],
         "edit": [
             "--allow-tool=write",
-            "--disallow-temp-dir",
             *(f"--deny-tool=write({path})" for path in _SETTINGS.split()),
         ],
         # Unlike COPILOT_ALLOW_ALL, the flag does not trust the folder's hooks.

@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Sequence
 
-from matins.agents import text
+from matins.agents import private, text
 from matins.agents.allow import refusal
 from matins.agents.contract import (
     Request,
@@ -75,17 +75,25 @@ def _policy(request: Request) -> str:
         # A hook or a variable written to one of these would be a shell in the next run.
         path = rf'(?i)\x00"file_path":(?:"|"{_ANY}[/\\])\.(?:gemini|git|env)[/\\"]'
         rules.append(_rule("deny", _WRITE, argsPattern=path))
+    if hidden := private.inside(request, request.cwd):
+        # By name, since a call may spell the path in many ways. A search would go through them all.
+        names = "|".join(_literal(os.path.basename(path)) for path in hidden)
+        path = rf'(?i)\x00"(?:file|dir)_path":(?:"|"{_ANY}[/\\])(?:{names})[/\\"]'
+        rules.append(_rule("deny", ["read_file", "list_directory", *_WRITE], argsPattern=path))
+        rules.append(_rule("deny", ["grep_search", "read_many_files"]))
+    if request.access != "inherit":
+        rules.append(_rule("allow", ["activate_skill"]))
     return "\n".join(rules)
 
 
 def _command_pattern(pattern: str) -> str:
     """Gemini matches each command of a line by itself."""
-    # Gemini's expressions (RE2) allow a backslash only before punctuation.
-    parts = (
-        re.sub(r"[\\.+?^$|(){}\[\]]", r"\\\g<0>", json.dumps(part, ensure_ascii=False)[1:-1])
-        for part in pattern.split("*")
-    )
-    return r'\x00"command":"' + _ANY.join(parts) + r'"\x00'
+    return r'\x00"command":"' + _ANY.join(map(_literal, pattern.split("*"))) + r'"\x00'
+
+
+def _literal(part: str) -> str:
+    """Gemini's expressions (RE2) allow a backslash only before punctuation."""
+    return re.sub(r"[\\.+*?^$|(){}\[\]]", r"\\\g<0>", json.dumps(part, ensure_ascii=False)[1:-1])
 
 
 def _rule(decision: str, tools: list[str], **more: str) -> str:

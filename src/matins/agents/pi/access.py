@@ -1,7 +1,10 @@
 """What Pi may do at each access level, and with `--allow`."""
 
+import json
+import os
 from collections.abc import Sequence
 
+from matins.agents import private, text
 from matins.agents.allow import expression, reason, refusal
 from matins.agents.contract import (
     Record,
@@ -9,6 +12,7 @@ from matins.agents.contract import (
 )
 
 _TOOLS = {"read": ["read", "grep", "find", "ls"], "edit": ["read", "grep", "find", "ls", "edit", "write"]}
+_EXTENSION = os.path.join(os.path.dirname(__file__), "private.js")
 BUILT_IN = (*_TOOLS["edit"], "bash", "powershell")
 
 
@@ -33,7 +37,8 @@ def extension_settings(request: Request) -> Record:
 
 def arguments(request: Request) -> list[str]:
     if tools := _tools(request):
-        return ["--tools", ",".join(tools), "--no-mcp"]
+        text.scratch_file(request, "private.json", json.dumps([*private.paths(request), "/proc"]))
+        return ["--tools", ",".join(tools), "--no-mcp", "--extension", _EXTENSION]
     return ["--tools", "+read,+bash,+edit,+write"] if request.access == "full" else []
 
 
