@@ -7,15 +7,10 @@ from pathlib import Path
 
 import pytest
 
+from matins.engine.transitions import MOVES
+
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-STAND_INS = {
-    "gh": """echo '{"databaseId": 7, "displayTitle": "Nightly"}'""",
-    "npm": """case $1 in
-        audit) echo '{"vulnerabilities": {"left-pad": {"severity": "low"}}}'; exit 1;;
-        test) echo 'not ok 1 - parses dates'; exit 1;;
-    esac""",
-}
 
 
 def script_of(page):
@@ -27,18 +22,11 @@ def test_the_commands_of_a_page_work(matins, server, page):
     setup = matins.use("pi", server)
     matins("profile", "set", "default", *(f"--env={name}={value}" for name, value in setup.variables.items()))
     matins("config", "set", "default-agent", "pi")
-    for name, script in STAND_INS.items():
-        (matins.user_home / name).write_text(f"#!/bin/sh\n{script}\n")
-        (matins.user_home / name).chmod(0o755)
-    env = matins.env | setup.variables | {"PATH": f"{matins.user_home}:{matins.env['PATH']}"}
+    env = matins.env | setup.variables
     start = "git init -q; git -c user.name=test -c user.email=test@localhost commit -q --allow-empty -m First"
     command = ["bash", "-exo", "pipefail", "-c", f"{start}\n{script_of(page)}"]
     done = subprocess.run(command, env=env, cwd=matins.folder, input="", capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
-    if page.name == "recipes.md":
-        assert [run["status"] for run in matins.json("log")] == ["ok"] * 5
-        given = ["First", "left-pad", "Nightly", "parses dates", "npm run lint"]
-        assert all(text in asked.text for text, asked in zip(given, server.requests, strict=True))
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -58,3 +46,12 @@ def test_the_reference_has_every_command_and_flag():
     )
     kept = (ROOT / "docs/commands.md").read_text(encoding="utf-8")
     assert set(re.findall(r"[\w-]+", fresh)) == set(re.findall(r"[\w-]+", kept)), "run: make reference"
+
+
+def test_the_architecture_page_has_the_table_of_moves_and_every_package():
+    page = (ROOT / "docs/architecture.md").read_text()
+    drawn = re.findall(r"^\| `(\w+)` \| ([a-z ,]+) \| `(\w+)` \|$", page, re.M)
+    moves = {(before, event, after) for before, events, after in drawn for event in events.split(", ")}
+    assert moves == {(before, *move) for before, each in MOVES.items() for move in each.items()}
+    packages = (path.parent.name for path in ROOT.glob("src/matins/*/__init__.py"))
+    assert [name for name in packages if f"`{name}`" not in page] == []

@@ -12,6 +12,7 @@ GROUPS = {
     "Jobs": {
         "add": Command("add", "make a job"),
         "later": Command("later", "add a chore to the backlog, which runs at night on spare quota"),
+        "recipes": Command("recipes", "list the jobs that come ready made, or show one"),
         "list": Command("jobs", "list jobs, with their next time and last outcome"),
         "get": Command("jobs", "show one job whole"),
         "edit": Command("add", "change a job by flags, or in $EDITOR"),
