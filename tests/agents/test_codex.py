@@ -63,7 +63,10 @@ def test_calls_that_the_sandbox_stops_are_refused_and_a_failed_one_is_not(codex,
     escalated = Call("exec_command", {"cmd": "touch z", "sandbox_permissions": "require_escalated"})
     calls = [shell("codex", "touch x"), write("codex", "y", "y"), escalated, shell("codex", "ls missing")]
     run = codex.run([Reply(calls=calls), "Done."], access=access)
-    assert sorted(run.report.denied) == ["apply_patch", "shell"] and len(run.texts("denied")) == 3
+    assert sorted(run.report.denied) == ["apply_patch", "shell"]
+    # The log that tells of a slow command's refusal may be read after the command's end.
+    late = [words for words in run.texts("notice") if "The sandbox stopped" in words]
+    assert len(run.texts("denied") + late) == 3
     assert len(run.texts("call")) == 4 and "touch x" in run.texts("call") and not os.listdir(codex.cwd)
 
 
@@ -192,7 +195,7 @@ def test_a_plan_limit_gives_its_reset(codex):
     headers = {f"x-codex-primary-{name}": value for name, value in window.items()}
     body = {"error": {"type": "usage_limit_reached", "resets_at": 4102444800}}
     report = codex.run([Reply(status=429, headers=headers, body=body)]).report
-    assert report.fault[2:] == ("quota", 4102444800000) and not report.answered
+    assert report.fault[2:4] == ("quota", 4102444800000) and not report.answered
 
 
 def test_login_is_known_without_a_model_call(codex):

@@ -6,7 +6,7 @@ from matins.agents.fact_sheet import Facts
 
 FACTS = Facts(
     package="@anthropic-ai/claude-code",
-    oldest="2.1.302",
+    oldest="2.1.302",  # 2.1.287 gives no cost, and does not mark each refused call.
     efforts=("low", "medium", "high", "xhigh", "max"),
     folder_variables=("CLAUDE_CONFIG_DIR",),
     reports_cost=True,

@@ -20,7 +20,7 @@ _REJECTED = re.compile(
     r"|(Wall time: .*\nOutput:\n)?.{0,30}MCP tool call (requires approval|cancelled: interactive approval)"
 )
 _FAILED = re.compile(r"^Process exited with code [1-9]", re.MULTILINE)
-_SANDBOX = re.compile(
+SANDBOX_WORDS = re.compile(
     r"read-only file system|not permitted|permission denied|sandbox|seccomp|landlock", re.IGNORECASE
 )
 _SCRIPTS = ("exec", "wait")
@@ -155,7 +155,7 @@ class Rollout:
         is_shell, streamed = call.get("name") == "exec_command", call.get("streamed")
         head, _, printed = output.partition("\nOutput:\n")
         # Codex leaves a command out of the stream when it takes its failure for the sandbox's doing.
-        blocked = is_shell and not streamed and _FAILED.search(head) and _SANDBOX.search(printed)
+        blocked = is_shell and not streamed and _FAILED.search(head) and SANDBOX_WORDS.search(printed)
         if not (blocked or _REJECTED.match(output)):
             return None
         name = "__".join(filter(None, (as_text(call.get("namespace")), as_text(call.get("name")))))

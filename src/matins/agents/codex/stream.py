@@ -61,7 +61,15 @@ class Stream(Launch):
             report.closed = True
             if not report.hopeless:
                 report.fault = _fault(as_text(as_record(record.get("error")).get("message")))
-        return (*refusals, record)
+        return (*refusals, record, *self._stopped_by_sandbox(as_record(record.get("item"))))
+
+    def _stopped_by_sandbox(self, item: Record) -> list[Record]:
+        """One that ran for a while first is in the stream, as a command that failed."""
+        output = as_text(item.get("aggregated_output"))
+        if not (self.sandbox_stopped and item.get("exit_code") and rollout.SANDBOX_WORDS.search(output)):
+            return []
+        self.report.deny("shell")
+        return [{"type": "refused", "tool": "shell", "text": "The sandbox stopped this command."}]
 
     def _item(self, item: Record, completed: bool) -> None:
         report, kind = self.report, item.get("type")

@@ -6,7 +6,7 @@ from matins.agents.fact_sheet import Facts
 
 FACTS = Facts(
     package="@github/copilot",
-    oldest="1.0.80",
+    oldest="1.0.102",  # 1.0.92 gives no tokens, so no budget would hold.
     efforts=("none", "minimal", "low", "medium", "high", "xhigh", "max"),
     folder_variables=("COPILOT_HOME",),
     marks_open_sessions=True,

@@ -6,7 +6,7 @@ from matins.agents.fact_sheet import Facts
 
 FACTS = Facts(
     package="@google/gemini-cli",
-    oldest="0.50.0",
+    oldest="0.58.0",
     folder_variables=("GEMINI_CLI_HOME", "GEMINI_CLI_TRUSTED_FOLDERS_PATH"),
     can_fork=True,
     mcp_client="gemini-cli-mcp-client",

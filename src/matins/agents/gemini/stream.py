@@ -183,7 +183,9 @@ class Stream(Launch):
             self.report.fault, self.report.hopeless = Fault(words, kind="auth"), True
         if line.rstrip().endswith(f"Policy file error in {access.POLICY}:"):
             # It would go on without the rule.
-            self.report.fault = Fault("Gemini cannot read the rules that hold it to this job's access")
+            self.report.fault = Fault(
+                "Gemini cannot read the rules that hold it to this job's access; upgrade it"
+            )
             self.report.hopeless = True
         retry = re.match(r"Attempt (\d{1,3}) failed(?: with status (\d{3}))?.*Retrying", line)
         if retry and int(retry[1]) >= _FIRST_ATTEMPTS and not (self.report.answered or self.report.closed):

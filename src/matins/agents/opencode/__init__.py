@@ -6,7 +6,7 @@ from matins.agents.fact_sheet import Facts
 
 FACTS = Facts(
     package="opencode-ai",
-    oldest="1.18.0",
+    oldest="1.18.26",
     efforts=None,
     folder_variables=("OPENCODE_CONFIG", "OPENCODE_CONFIG_DIR"),
     many_providers=True,
