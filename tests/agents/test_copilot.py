@@ -4,6 +4,7 @@ import pytest
 
 from matins.agents.contract import Tokens
 from matins.errors import Failure
+from tests.agents import troubles
 from tests.rig.agents import save, shell, write
 from tests.rig.model import Call, Reply, Usage
 
@@ -48,3 +49,14 @@ def test_a_projects_hooks_and_servers_load_only_once_it_is_trusted(copilot):
     save(copilot.home / ".copilot/config.json", {"trustedFolders": [str(copilot.cwd)]})
     copilot.run()
     assert [mark.exists() for mark in marks] == [True, True]
+
+
+def test_it_is_not_idle_while_it_waits_for_a_command_and_keeps_the_report_from_before(copilot):
+    def finish_once_it_waits(report):
+        if report.answer == "Two bugs." and report.tools_open:
+            (copilot.cwd / "go").touch()
+
+    slow = troubles.impatient_call("copilot", "until [ -e go ]; do sleep 0.1; done")
+    script = [Reply(calls=[slow]), "Two bugs.", "The tests pass."]
+    report = copilot.run(script, access="full", stop=finish_once_it_waits).report
+    assert (report.earlier_answers, report.answer) == (["Two bugs."], "The tests pass.")

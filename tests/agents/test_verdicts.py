@@ -82,9 +82,8 @@ def test_what_a_hook_makes_it_say_is_added_to_its_report(job):
 
 def test_a_silent_run_that_lacked_a_server_or_ended_a_command_says_so_in_the_inbox(job):
     troubles.broken_server(job.agent, job.matins.user_home)
-    job.add(*with_a_shell(job))
-    # Copilot waits for every command, and so does Gemini under matins.
-    ends_commands = job.agent not in ("copilot", "gemini")
+    job.add(*with_a_shell(job), "--env", "COPILOT_TASK_WAIT_TIMEOUT_SECONDS=1")
+    ends_commands = job.agent != "gemini"  # Its model cannot set a limit.
     command = "tail -f /dev/null" if ends_commands else "true"
     job.server.play([Reply(calls=[troubles.impatient_call(job.agent, command)]), "`[SILENT]`"])
     job.matins("run", "chore", "--detach")
@@ -123,6 +122,7 @@ def test_it_is_told_when_it_is_and_how_hard_to_think_and_its_commands_have_the_j
     assert job.agent == "gemini" or '"low"' in json.dumps(settings)
     if job.agent in ("claude", "opencode"):  # They tell the model their limit, in milliseconds.
         assert "2700000" in json.dumps(first.body["tools"])
+    assert job.agent != "copilot" or "COPILOT_TASK_WAIT_TIMEOUT_SECONDS=2701" in printed
     assert "Workflow" not in first.tools
 
 

@@ -66,12 +66,12 @@ def broken_server(agent, home):
 
 
 def impatient_call(agent, command):
-    """A shell call for which the model itself allows a second."""
+    """A shell call for which the model itself waits a second at most."""
     limits = {
         "pi": {"timeout": 1},
         "claude": {"timeout": 1000},
         "codex": {"yield_time_ms": 1000},
-        "copilot": {"initial_wait": 1},
+        "copilot": {"mode": "async"},
         "opencode": {"timeout": 1000},
     }
     call = shell(agent, command)

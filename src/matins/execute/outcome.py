@@ -33,7 +33,7 @@ def of_agent(run: Run, stream: Stream, ended: Ended, access: str | None, zone: s
     """The run has the answer, masked. A secret that was cut or put on one line could no longer be found."""
     report, stop, said = stream.launch.report, ended.stop, (run.final_text or "").strip()
     fault = report.fault and report.fault._replace(message=stream.mask.text(report.fault.message))
-    run = run._replace(notes=(*run.notes, *_doubts(stream, access)))
+    run = run._replace(notes=tuple(dict.fromkeys([*run.notes, *_doubts(stream, access)])))
     if stop == LINGERED or (stop and stream.closed_in_time and stop.reason in ("timeout", "idle")):
         run, stop = run.with_note(LINGERED.message), None
     if stop and stop != HOPELESS:

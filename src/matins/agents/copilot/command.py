@@ -11,6 +11,8 @@ from matins.agents.copilot import access, folders, stream
 from matins.agents.tail import Tail
 from matins.errors import Failure, quote
 
+_WAIT_LIMIT = "COPILOT_TASK_WAIT_TIMEOUT_SECONDS"
+
 
 def start(request: Request) -> Launch:
     import uuid
@@ -31,6 +33,8 @@ def start(request: Request) -> Launch:
         launch.args.append(f"--model={request.model}")
     if request.effort:
         launch.args.append(f"--reasoning-effort={request.effort}")
+    if _WAIT_LIMIT not in request.env:
+        launch.env[_WAIT_LIMIT] = str(request.tool_limit_ms // 1000 + 1)
     access.apply(request, launch)
     return launch
 

@@ -38,6 +38,8 @@ class Stream(Launch):
         self.calls: dict[str, Record] = {}
         self.failed_call: Record = {}
         self.has_concluded = False
+        self.waits = False
+        """For commands in the background, after which the model gets another turn."""
         self.deltas: list[str] = []
         self.cut_start = ""
         """Text that met the output limit. Copilot asks for the rest, and only that comes as a message."""
@@ -62,6 +64,8 @@ class Stream(Launch):
             report.printing = as_text(data.get("partialOutput"))
             return ()
         if kind == "assistant.message" and is_main:
+            if self.has_concluded and not data.get("chunkIndex"):
+                report.keep_answer()
             report.answered, report.draft, report.fault = True, "", None
             report.answer = self.cut_start + as_text(data.get("content")) or None
             record = record | {"data": data | {"content": report.answer}} if self.cut_start else record
@@ -76,9 +80,7 @@ class Stream(Launch):
         elif kind == "model.call_final_result" and is_main and data.get("result") == "success":
             self.cut_start += "".join(self.deltas)
         elif kind == "model.call_start" and is_main:
-            self.deltas = []
-            if self.has_concluded:
-                report.keep_answer()
+            self.deltas, self.waits = [], False
             report.model, report.draft = as_text(data.get("model")) or report.model, ""
         elif kind == "tool.execution_start":
             self.calls[as_text(data.get("toolCallId"))] = data
@@ -94,13 +96,17 @@ class Stream(Launch):
             self.failed_call = data
         elif kind == "session.error" and is_main:
             report.fault = _fault(data)._replace(model=quota.limited_model(data, self.failed_call))
+        elif kind == "assistant.idle" and is_main:
+            self.waits = True
+        elif data.get("warningType") == "background_task_wait_timeout":
+            report.ended_a_command = True
         elif kind == "abort" and is_main:
             report.fault = report.fault or Fault("Copilot stopped before it had finished")
         elif kind == "result":
-            report.closed = True
+            report.closed, self.waits = True, False
             if record.get("exitCode") and not report.fault:
                 report.fault = Fault(f"Copilot ended with status {as_count(record['exitCode'])}")
-        report.tools_open = len(self.calls)
+        report.tools_open = len(self.calls) + self.waits
         self._count()
         return (record,)
 
