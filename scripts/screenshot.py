@@ -86,17 +86,23 @@ def as_svg(lines, theme):
 
 
 async def _settled(pilot, words):
-    """The footer, for one, is drawn after the page."""
     before, deadline = None, time.monotonic() + 120
     while True:
         await pilot.pause()
         lines = drawn(pilot.app)
         text = as_text(lines)
-        has_footer = any(each.text.strip() for each in lines[-1])
-        if text == before and words in text and has_footer and not any(pilot.app.workers):
+        if text == before and words in text and _is_at_rest(pilot.app):
             return lines
         assert time.monotonic() < deadline, f"{words!r} was never drawn\n{text}"
         before = text
+
+
+def _is_at_rest(app):
+    """Nothing waits to be laid out or read, and the footer, which is drawn last, has the page's keys."""
+    screen = app.screen
+    wanted = {each.binding.action for each in screen.active_bindings.values() if each.binding.show}
+    listed = {key.action for key in screen.query("FooterKey") if key.size.width}
+    return wanted == listed and not (any(app.workers) or screen._callbacks or screen._layout_required)
 
 
 def _look(segment):

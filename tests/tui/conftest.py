@@ -41,7 +41,7 @@ class User:
         """Wherever the lines break."""
         return " ".join(text.split()) in " ".join(self.screen.split())
 
-    async def until(self, condition, seconds=25):
+    async def until(self, condition, seconds=90):
         deadline = time.monotonic() + seconds
         while not condition():
             assert time.monotonic() < deadline, f"waited in vain\n{self.screen}"

@@ -18,6 +18,7 @@ async def test_the_next_times_follow_the_typing(ui):
         await user.fill(when="2099-03-04 05:06")
         await user.sees("Wed 04 Mar 2099 05:06")
         await user.fill(when="2099-03-04T05:06:00Z", tz="Asia/Tokyo")
+        await user.press("pageup", "pageup")
         await user.sees("Wed 04 Mar 2099 14:06")
 
 
@@ -70,7 +71,7 @@ async def test_a_refusal_loses_nothing_and_goes_to_its_field(ui, store):
 
 async def test_leaving_with_unsaved_text_asks_first(ui):
     async with ui() as user:
-        await user.type("nq1")
+        await user.press("n", "ctrl+p", "q", "1")
         await user.press("escape", sees="Leave, and lose what you typed?")
         await user.press("n", "ctrl+c", sees="Quit, and lose what you typed?")
         await user.press("escape", sees="name █ q1")

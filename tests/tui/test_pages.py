@@ -4,7 +4,9 @@ import pytest
 
 from matins import clock
 from matins.accounts import ledger
+from matins.engine import transitions
 from matins.model.holds import Hold
+from matins.model.item import Data, new_item
 from matins.model.quota import Reading
 from matins.service import config, operations, owed
 from matins.store import accounts
@@ -84,6 +86,17 @@ async def test_usage_shows_quota_spending_and_budgets_and_clears_a_hold(ui, stor
         await user.press("t", "enter", sees="Runs of dear")
 
 
+async def test_what_was_set_aside_is_run_from_the_queue_with_its_data(ui, add, store):
+    job = add("one", 'cat "$MATINS_INPUT"', enable=True)
+    item = new_item(job, "input", "input", clock.now(), "old")._replace(data=[Data("the input", "the-data")])
+    with store.write():
+        transitions.claim(store, item._replace(state="aside", wait="aside"))
+    async with ui() as user:
+        await user.press("9", sees="t try now")
+        await user.press("t")
+        await user.sees('MATINS_INPUT" the-data', "✓ ok")
+
+
 async def test_the_queue_says_why_an_item_waits_and_drops_it(ui, store):
     sample.fill(store, clock.now())
     async with ui() as user:
@@ -92,4 +105,5 @@ async def test_the_queue_says_why_an_item_waits_and_drops_it(ui, store):
         await user.press("ctrl+d", sees="Drop advisory-4821 of upgrade-deps?")
         await user.press("y")
         await user.sees("1 owed", "Please look at v2.4.0.")
+        await user.press("2", sees="release-notes … waiting")
     assert [item.key for item in owed.listed(store, None)] == ["v2.4.0"]

@@ -142,19 +142,19 @@ async def test_old_runs_are_reached_filtered_and_searched(ui, add, store):
     job, now = add("one"), clock.now()
     made = [
         fresh(job, "schedule", now)._replace(status="ok", position=n, final_text=f"answer {n}.")
-        for n in range(1200)
+        for n in range(1100)
     ]
     made[7] = made[7].failed("timeout", "it took too long")
     with store.write():
         runs.add_copies(store, made)
     async with ui() as user:
         await user.press("l")
-        await user.sees("Runs of one the newest 500", "answer 1199.")
-        await user.press("end", sees="Runs of one 1,200")
+        await user.sees("Runs of one the newest 200", "answer 1099.")
+        await user.press("end", sees="Runs of one 1,100")
         await user.press("end", sees="answer 0.")
         await user.press("f")
         await user.sees("Failed runs of one 1", "it took too long")
-        await user.type("f/answer 55.", sees='Runs of one 12, with "answer 55."')
+        await user.type("f/answer 55.", sees='Runs of one 11, with "answer 55."')
         await user.type("x", sees="Nothing matches.")
 
 

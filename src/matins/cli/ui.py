@@ -1,5 +1,6 @@
 """`ui`."""
 
+import gc
 import sys
 from argparse import ArgumentParser, Namespace
 
@@ -15,6 +16,9 @@ def ui_flags(parser: ArgumentParser) -> None:
 def ui_command(store: Store, args: Namespace) -> int:
     if args.json or not (sys.stdin.isatty() and out.is_terminal()):
         raise BadInput('"matins ui" needs a terminal and has no --json; "matins overview" prints a summary')
+    gc.set_threshold(
+        20_000
+    )  # Textual makes so many objects that the default spends a tenth of the time here.
     from matins.tui.app import Matins
 
     app = Matins(store)

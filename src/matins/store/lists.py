@@ -6,6 +6,7 @@ from matins.model.message import Entry
 from matins.model.run import Run
 from matins.store import Store, messages
 from matins.store.rows import REMOTE
+from matins.store.runs import NOT_LOOKING
 
 Order = Literal["name", "next time", "failures first"]
 
@@ -48,7 +49,7 @@ def run_ids(
 ) -> list[str]:
     """Newest first."""
     holding, patterns = _holding(_OF_RUN, words)
-    query = f"""SELECT id FROM runs WHERE {"status = 'failed'" if failed else "TRUE"}
+    query = f"""SELECT id FROM runs WHERE {"status = 'failed'" if failed else NOT_LOOKING}
         AND {"job_id = ?" if name else "? IS NULL"} {holding} ORDER BY position DESC, rowid DESC LIMIT ?"""
     return [row[0] for row in store.db.execute(query, (name, *patterns, limit))]
 
@@ -57,7 +58,7 @@ def recent(store: Store, name: str, key: int, limit: int) -> list[tuple[str, int
     """The status and tokens of a job's newest runs, oldest first."""
     query = f"""SELECT replace(status, '{REMOTE}', ''), input_tokens + coalesce(output_tokens, 0)
         + coalesce(cache_read_tokens, 0) + coalesce(cache_write_tokens, 0)
-        FROM runs WHERE job_id = ? AND +job_key = ?
+        FROM runs WHERE job_id = ? AND +job_key = ? AND {NOT_LOOKING}
         ORDER BY position DESC, rowid DESC LIMIT ?"""
     return store.db.execute(query, (name, key, limit)).fetchall()[::-1]
 

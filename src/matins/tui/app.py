@@ -1,10 +1,12 @@
 """The Textual application: its pages, the keys that work everywhere, and the watch on the store."""
 
 import asyncio
+import gc
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import partial
 from importlib import import_module
+from typing import Any
 
 from rich.traceback import Traceback
 from textual import events
@@ -20,7 +22,7 @@ from matins.model.job import Job
 from matins.model.run import Run
 from matins.service import timer
 from matins.service.health import health
-from matins.store import Store, jobs
+from matins.store import Store
 from matins.tui import status
 from matins.tui.background import FAULTS, Background
 from matins.tui.dialogs import Confirm, Dialog
@@ -55,7 +57,7 @@ class Matins(App[None]):
     TITLE = "matins"
     ALLOW_SELECT = False
     CSS_PATH = "app.tcss"
-    MODES = {name: partial(_tab, name) for name in (*TABS, "Welcome")}
+    SCREENS = {name: partial(_tab, name) for name in (*TABS, "Welcome")}
     COMMANDS = {*App.COMMANDS, _job_finder}
     BINDINGS = [
         *(Binding(str(n), f"show_tab('{tab}')", tab, show=False) for n, tab in enumerate(TABS, 1)),
@@ -67,13 +69,14 @@ class Matins(App[None]):
 
     def __init__(self, store: Store) -> None:
         self.store, self.now = store, clock.now()
-        self.DEFAULT_MODE = self._mode_of(TABS[0])  # type: ignore[misc]
         super().__init__()
         self.theme = "ansi-dark"  # The terminal's own colours, so it suits a light one too.
         self.animation_level = "none"
         self.background, self.pull = Background(self), Pull(store.home)
         self.note = self.error = ""
         """A note goes at the next key. An error stays until it is dismissed, or the next thing is tried."""
+        self.tab, self.readings = TABS[0], 0
+        """`readings` counts the times that the store was found changed."""
         self._polls = -1
         self._seen = self._version()
         self.status = status.read(store, self.now)
@@ -83,7 +86,13 @@ class Matins(App[None]):
         """The one in sight, which may have a dialog over it."""
         return next(screen for screen in reversed(self.screen_stack) if isinstance(screen, Page))
 
+    @property
+    def opened(self) -> list[Screen[Any]]:
+        """The screens over the tab's own. Under that is Textual's blank one."""
+        return self.screen_stack[2:]
+
     def on_mount(self) -> None:
+        self.push_screen(self._screen_of_tab())
         self.set_interval(_POLL_SECONDS, self._poll)
         self.call_after_refresh(self._load_modules, _LOADED_LATER)
 
@@ -114,7 +123,8 @@ class Matins(App[None]):
         return True
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return not (action in ("show_tab", "leave", "help") and self.page.IS_FORM)
+        is_in_form = isinstance(self.screen, Page) and self.screen.IS_FORM
+        return not (is_in_form and action in ("show_tab", "leave", "help", "command_palette"))
 
     def get_system_commands(self, screen: Screen[object]) -> Iterable[SystemCommand]:
         from matins.tui import palette
@@ -122,9 +132,10 @@ class Matins(App[None]):
         return palette.commands(self, screen)
 
     def action_show_tab(self, tab: str) -> None:
-        while len(self.screen_stack) > 1:
+        while self.opened:
             self.pop_screen()
-        self.switch_mode(self._mode_of(tab))
+        self.tab = tab
+        self.switch_screen(self._screen_of_tab())
 
     def action_help(self) -> None:
         from matins.tui.pages.help import Help
@@ -172,7 +183,7 @@ class Matins(App[None]):
 
     def close(self, screen: Screen[None]) -> None:
         """With whatever is over it. It may be closed already."""
-        while screen in self.screen_stack[1:]:
+        while screen in self.opened:
             self.pop_screen()
 
     def say(self, *sentences: str) -> None:
@@ -203,12 +214,16 @@ class Matins(App[None]):
         """Read the store again, and show it."""
         with self.reporting():
             self.store.reopen_if_replaced()
-            self.now = clock.now()
+            self.now, self.readings = clock.now(), self.readings + 1
             self.status = status.read(self.store, self.now)
-            if len(self.screen_stack) == 1:
-                self.switch_mode(self._mode_of(self.current_mode))
+            self.update_page()
+
+    def update_page(self) -> None:
+        with self.reporting():
+            if not self.opened:
+                self.switch_screen(self._screen_of_tab())
             try:
-                self.page.reload()
+                self.page.catch_up()
             except Gone:
                 self.close(self.page)
         self.show_messages()
@@ -217,10 +232,8 @@ class Matins(App[None]):
         """Textual's own prints each frame's variables, and a job's hold its secrets."""
         self.panic(Traceback())
 
-    def _mode_of(self, tab: str) -> str:
-        if tab in ("Jobs", "Welcome"):
-            return "Jobs" if jobs.ever_made(self.store) else "Welcome"
-        return tab
+    def _screen_of_tab(self) -> str:
+        return "Welcome" if self.tab == "Jobs" and not self.status.has_had_jobs else self.tab
 
     async def _let_widgets_catch_up(self) -> None:
         """Until the messages that the last key caused have made their way up to the screen."""
@@ -270,3 +283,5 @@ class Matins(App[None]):
         if names:
             import_module(names[0])
             self.set_timer(0.03, partial(self._load_modules, names[1:]))
+        else:
+            gc.freeze()  # Or each full collection, a tenth of a second, goes through all those modules.

@@ -3,16 +3,17 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Generic, TypeVar
 
+from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import VerticalGroup
 from textual.screen import ModalScreen
-from textual.widgets import Footer, Input, Static
+from textual.widgets import Input, Static
 
 from matins.store import Store
 from matins.tui.header import Messages
 from matins.tui.text import Prose
-from matins.tui.widgets import LineInput
+from matins.tui.widgets import Keys, LineInput
 
 if TYPE_CHECKING:
     from matins.tui.app import Matins
@@ -39,7 +40,10 @@ class Dialog(ModalScreen[None], inherit_bindings=False):
             if self._line:
                 yield self._line
             yield self.messages
-        yield Footer(compact=True, show_command_palette=False)
+        yield Keys()
+
+    def on_screen_resume(self, event: events.ScreenResume) -> None:
+        event.refresh_styles = False
 
     def action_cancel(self) -> None:
         self.app.close(self)

@@ -9,8 +9,9 @@ from rich.text import Text
 from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding
+from textual.geometry import Size
 from textual.screen import Screen
-from textual.widgets import Footer, Static
+from textual.widgets import Static
 
 from matins.errors import Failure
 from matins.model.job import Job
@@ -19,7 +20,7 @@ from matins.tui.background import FAULTS
 from matins.tui.dialogs import Prompt
 from matins.tui.header import TABS, Header, Messages
 from matins.tui.text import Prose, put
-from matins.tui.widgets import Column, LineInput, Pane, Preview, Table
+from matins.tui.widgets import Column, Keys, LineInput, Pane, Preview, Table
 
 if TYPE_CHECKING:
     from matins.tui.app import Matins
@@ -52,15 +53,11 @@ class Page(Screen[None], inherit_bindings=False):
     def __init__(self) -> None:
         super().__init__()
         self.header, self.messages = Header(), Messages()
-        self._offered: list[str] = []
+        self._loaded: tuple[int, Size] | None = None
 
     @property
     def store(self) -> Store:
         return self.app.store
-
-    @property
-    def tab(self) -> str:
-        return self.app.current_mode if self.app.current_mode in TABS else TABS[0]
 
     def body(self) -> ComposeResult:
         raise NotImplementedError
@@ -74,7 +71,7 @@ class Page(Screen[None], inherit_bindings=False):
     def offers(self, action: str) -> bool:
         """Is that key of use now? This is asked at every key, so it must not read the store."""
         if action in ("back", "close"):
-            return self in self.app.screen_stack[1:] or (action == "back" and bool(self.app.error))
+            return self in self.app.opened or (action == "back" and bool(self.app.error))
         return True
 
     def is_unsaved(self) -> bool:
@@ -84,25 +81,27 @@ class Page(Screen[None], inherit_bindings=False):
         yield self.header
         yield from self.body()
         yield self.messages
-        yield Footer(compact=True, show_command_palette=False)
+        yield Keys()
 
     def on_screen_resume(self, event: events.ScreenResume) -> None:
         event.refresh_styles = False  # They never change, and to work them out again holds up the key.
         if self is self.app.page:
-            self.app.reload()
+            self.app.update_page()
 
-    def reload(self) -> None:
-        if self.is_mounted:
+    def on_resize(self) -> None:
+        if self is self.app.page:
+            self.app.update_page()
+
+    def catch_up(self) -> None:
+        """Load it, unless it shows the store as it is."""
+        if self.is_mounted and self._loaded != (now := (self.app.readings, self.app.size)):
+            self._loaded = now
             self.load()
             self.refresh_frame()
 
     def refresh_frame(self) -> None:
-        self.header.show(self.tab, self.heading(), self.app.status, self.app.now)
-        # The footer is mounted anew each time that it is told, which is slow.
-        offered = [each.binding.action for each in self.active_bindings.values() if each.binding.show]
-        if offered != self._offered:
-            self._offered = offered
-            self.refresh_bindings()
+        self.header.show(self.app.tab, self.heading(), self.app.status, self.app.now)
+        self.refresh_bindings()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return self.offers(action)
@@ -118,7 +117,7 @@ class Page(Screen[None], inherit_bindings=False):
         self.app.close(self)
 
     def action_step_tab(self, step: int) -> None:
-        self.app.action_show_tab(TABS[(TABS.index(self.tab) + step) % len(TABS)])
+        self.app.action_show_tab(TABS[(TABS.index(self.app.tab) + step) % len(TABS)])
 
 
 class Sheet(Page):
@@ -206,15 +205,11 @@ class Listing(Page, Generic[Row]):
     def start_over(self) -> None:
         self.table.move_cursor(row=0)
         self.rows = ()
-        self.reload()
+        self.load()
 
     def titled(self, name: str, *facts: str) -> Text:
         searched = f'with "{self.words}"' if self.words else ""
         return put(name, "bold") + put("  " + ", ".join(filter(None, (*facts, searched))), "dim")
-
-    def on_resize(self, event: events.Resize) -> None:
-        if self._said_above is not None and self is self.app.page:
-            self.app.reload()
 
     def on_data_table_row_highlighted(self) -> None:
         with self.app.reporting():

@@ -7,7 +7,7 @@ from matins.model.job import Job
 from matins.notify import inbox
 from matins.service import report
 from matins.service.health import Health, health
-from matins.store import Store, lists, proposals, runs, settings
+from matins.store import Store, jobs, lists, proposals, runs, settings
 
 
 class Status(NamedTuple):
@@ -17,6 +17,7 @@ class Status(NamedTuple):
     running: frozenset[int]
     """Keys of jobs."""
     paused_until: int
+    has_had_jobs: bool
     proposals: int
     owing: Mapping[int, int]
     """How many items each job owes, by its key."""
@@ -32,6 +33,7 @@ def read(store: Store, now: int) -> Status:
         inbox.unread(store),
         frozenset(run.job_key for run in runs.running_anywhere(store)),
         settings.all_paused_until(store),
+        bool(jobs.ever_made(store)),
         len(proposals.all_open(store)),
         lists.owed_by_job(store),
     )

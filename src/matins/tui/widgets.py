@@ -11,9 +11,10 @@ from rich.text import Text
 from textual import events
 from textual.binding import Binding, BindingType
 from textual.containers import VerticalScroll
+from textual.screen import Screen
 from textual.strip import Strip
 from textual.widget import Widget
-from textual.widgets import DataTable, Input
+from textual.widgets import DataTable, Footer, Input
 from textual.widgets.data_table import RowKey
 
 from matins import plain
@@ -52,10 +53,12 @@ class Table(DataTable[RenderableType], inherit_bindings=False):
     def __init__(self, cells_of_row: Callable[[int], Sequence[Text]]) -> None:
         super().__init__(cursor_type="row")
         self._cells_of_row = cells_of_row
+        self._made: dict[int, list[RenderableType]] = {}
         self._shown: dict[int, Column] = {}
         """By their place among all the columns, and with their widths settled."""
 
     def show(self, columns: Sequence[Column], count: int, cursor: int, width: int) -> None:
+        self._made.clear()
         fitting = {at: column for at, column in enumerate(columns) if column.needs <= width}
         rest = max(1, width - 1 - sum(column.width + 2 for column in fitting.values()))
         shown = {at: column._replace(width=column.width or rest) for at, column in fitting.items()}
@@ -75,8 +78,12 @@ class Table(DataTable[RenderableType], inherit_bindings=False):
                 self.move_cursor(row=cursor)
 
     def get_row_at(self, row_index: int) -> list[RenderableType]:
-        cells = self._cells_of_row(row_index)
-        return [self._drawn(cells[at], column) for at, column in self._shown.items() if cells]
+        if row_index not in self._made:
+            cells = self._cells_of_row(row_index)
+            self._made[row_index] = [
+                self._drawn(cells[at], each) for at, each in self._shown.items() if cells
+            ]
+        return self._made[row_index]
 
     def render_line(self, y: int) -> Strip:
         strip = super().render_line(y)
@@ -108,6 +115,21 @@ class Preview(Widget):
         if len(drawn) > height > 1:
             drawn[height - 1 :] = [[Segment("… enter shows the rest", Style(dim=True))]]
         return SegmentLines(drawn, new_lines=True)
+
+
+class Keys(Footer):
+    """Textual's footer mounts its keys anew at each hint of a change, which takes most of a key's time."""
+
+    _listed: list[Binding] | None = None
+
+    def __init__(self) -> None:
+        super().__init__(show_command_palette=False)
+
+    def bindings_changed(self, screen: Screen[object]) -> None:
+        listed = [each.binding for each in screen.active_bindings.values() if each.binding.show]
+        if listed != self._listed:
+            self._listed = listed if self.app.app_focus else None
+            super().bindings_changed(screen)
 
 
 class Pane(VerticalScroll, inherit_bindings=False):

@@ -21,9 +21,10 @@ class _FocusedAtOnce(Widget):
 
 
 class PromptInput(TextArea, _FocusedAtOnce):
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, rows: int) -> None:
         super().__init__(text, compact=True, highlight_cursor_line=False)
         self.cursor_blink = False
+        self.styles.height = self.styles.min_height = rows
 
     def on_mount(self) -> None:
         self.move_cursor(self.document.end)
@@ -61,12 +62,12 @@ class Choice(Select[str], _FocusedAtOnce, inherit_bindings=False):
 Editor = LineInput | PromptInput | Choice
 
 
-def of_field(field: Field) -> Editor:
+def of_field(field: Field, rows_if_tall: int) -> Editor:
     editor: Editor
     if field.choices:
         editor = Choice(field)
     elif field.tall:
-        editor = PromptInput(field.text)
+        editor = PromptInput(field.text, rows_if_tall)
     else:
         editor = LineInput(field.text, field.hide, field.hint)
     return editor.add_class("editor")

@@ -54,7 +54,6 @@ class Group(Collapsible):
 class Form(Page, inherit_bindings=False):
     IS_FORM = True
     AUTO_FOCUS = ".editor"
-    VERTICAL_BREAKPOINTS = [(0, "short"), (40, "tall")]
     BINDINGS = [
         Binding("ctrl+s", "save", "save"),
         Binding("tab,down", "step(1)", "next"),
@@ -154,7 +153,7 @@ class Form(Page, inherit_bindings=False):
     def _rows(self, fields: Sequence[Field]) -> list[Widget]:
         widgets: list[Widget] = []
         for field in fields:
-            self.editors[field.key] = editor = editors.of_field(field)
+            self.editors[field.key] = editor = editors.of_field(field, max(4, self.app.size.height // 5))
             self._untouched[field.key] = (
                 editor.text if isinstance(editor, editors.PromptInput) else field.text
             )

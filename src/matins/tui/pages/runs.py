@@ -6,14 +6,14 @@ from rich.text import Text
 from textual.binding import Binding
 
 from matins import clock, plain
-from matins.store import lists, runs
+from matins.store import items, lists, runs
 from matins.tui import marks
 from matins.tui.actions import RUN_KEYS, JobPage, in_footer
 from matins.tui.page import SEARCH, Listing
 from matins.tui.text import brief, put
 from matins.tui.widgets import PREVIEW_CHARACTERS, Column
 
-_ROWS_AT_FIRST = 500
+_ROWS_AT_FIRST = 200
 _ROWS_AT_A_TIME = 1000
 
 
@@ -46,7 +46,8 @@ class Runs(Listing[str], JobPage):
             self.show(self.rows)
             self.app.background.read(read, partial(self._found, self.words, self._only_failed))
         else:
-            self.show(read(self.store))
+            owed = [] if self._only_failed else items.listed(self.store, self.job_name, _ROWS_AT_FIRST)
+            self.show([*(item.run_id for item in owed), *read(self.store)])
 
     def empty(self) -> str:
         if self._is_reading:
