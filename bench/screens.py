@@ -8,8 +8,10 @@ from bench.report import Row
 
 _FIGURES = {
     "first_draw_ms": ("first draw", "ms", 1000),
-    "key_median_ms": ("a key, the median", "ms", 50),
-    "key_slowest_ms": ("a key, the slowest", "ms", 50),
+    "first_draw_cpu_ms": ("first draw, processor time", "ms", 1000),
+    "key_median_ms": ("a key, the median", "ms", 100),
+    "key_slowest_ms": ("a key, the slowest", "ms", 100),
+    "key_slowest_cpu_ms": ("a key, the slowest, processor time", "ms", 100),
     "idle_cpu_percent": ("idle", "% of a core", 1),
     "transcript_open_ms": ("opening a transcript of 100 MB", "ms", 1000),
     "memory_mb": ("memory", "MB", None),

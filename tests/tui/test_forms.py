@@ -14,7 +14,7 @@ SECRET = "hunter2hunter2"
 
 async def test_the_next_times_follow_the_typing(ui):
     async with ui() as user:
-        await user.type("n\tevery thrusday", sees='did you mean "thursday"')
+        await user.press("n", "down", *"every thrusday", sees='did you mean "thursday"')
         await user.fill(when="2099-03-04 05:06")
         await user.sees("Wed 04 Mar 2099 05:06")
         await user.fill(when="2099-03-04T05:06:00Z", tz="Asia/Tokyo")

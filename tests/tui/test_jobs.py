@@ -85,6 +85,13 @@ async def test_a_job_in_review_is_shown_before_it_is_enabled(ui, store):
         await user.press("space")
         await user.sees("Enable it as shown above?", "check the-check", "echo the-script")
         assert operations.find(store, "theirs").state == "disabled"
+        await user.pilot.resize_terminal(80, 12)
+        await user.until(lambda: not user.has("the-script"))
+        for _ in range(100):
+            await user.press("down")
+            if user.has("echo the-script"):
+                break
+        await user.sees("echo the-script")
         await user.press("y", sees="Enabled theirs.")
 
 

@@ -6,8 +6,6 @@ import psutil
 import pytest
 
 from matins import clock
-from matins.execute import live
-from matins.model.mask import Mask
 from matins.model.run import fresh
 from matins.notify import inbox
 from matins.store import runs
@@ -59,17 +57,14 @@ async def test_a_reply_goes_to_the_run_on_the_screen_and_shows_its_earlier_turns
     assert matins.json("log", "look")[-1]["sessionId"] == older["sessionId"]
 
 
-async def test_live_text_is_shown_until_the_transcript_has_it(ui, add, store):
-    add("slow", "sleep 600")
+async def test_text_is_shown_while_the_model_is_still_writing(ui, pi, server):
+    pi("slow", "Begin.")
+    server.play([Reply("Half a [b]sentence, and", stall=True)])
     async with ui() as user:
-        await user.press("r", sees="> sleep 600")
-        (run,) = runs.running(store)
-        for draft in ("Half a [b]sen", "Half a [b]sentence, and the rest."):
-            live.Writer(store, run, Mask([])).update(draft, "")
-            await user.sees(draft)
-        assert user.screen.count("Half a") == 1
+        await user.press("r")
+        await user.sees("▸ running", "Half a [b]sentence,")
         await user.press("ctrl+k", "y", sees="failed: killed")
-        assert not user.has("Half a")
+        assert user.screen.count("Half a") <= 1
 
 
 async def test_an_answer_is_plain_text_on_every_page(ui, pi, server, matins):

@@ -23,7 +23,12 @@ def commands(app: "Matins", screen: Screen[object]) -> Iterator[SystemCommand]:
             if binding.description in TABS
             else binding.description.capitalize()
         )
-        if node in (screen, app) and name and name not in named and binding.action != "command_palette":
+        if (
+            node in (screen, app)
+            and name
+            and name not in named
+            and binding.action not in ("command_palette", "quit")
+        ):
             named.add(name)
             advice = ": ".join(filter(None, (app.get_key_display(binding), tooltip)))
             yield SystemCommand(name, advice, partial(app.run_action, binding.action, node))

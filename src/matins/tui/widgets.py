@@ -143,6 +143,10 @@ class LineInput(Input):
         super().__init__(text, plain.line(hint), _Veil(hide), select_on_focus=False, compact=True)
         self.cursor_blink = False
 
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        """One line has nowhere to scroll, so those keys are left to the screen."""
+        return action not in ("scroll_up", "scroll_down", "page_up", "page_down")
+
     def on_paste(self, event: events.Paste) -> None:
         """Textual would keep only the first line."""
         event.text = " ".join(event.text.splitlines())
