@@ -25,8 +25,9 @@ async def test_six_proposals_and_two_failures_are_dealt_with_and_no_name_is_type
     matins.start("serve")
     matins.settled(count=8)
     numbers = [each.job_id[-1] for each in proposals.all_open(store)]
+    assert "matins ui" in matins().stdout
     async with ui() as user:
-        await user.sees("Review(6)")
+        await user.sees("6 proposals wait for your decision; press 8")
         await user.press("8")
         for left, n in zip(range(5, -1, -1), numbers, strict=True):
             await user.sees(f"─ change-{n} ─", f"Answer {n}", f"+change {n}")

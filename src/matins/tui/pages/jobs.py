@@ -40,9 +40,11 @@ class Jobs(Listing[int], JobPage):
         )
 
     def load(self) -> None:
-        self._concerns = [
-            each.text for each in overview.concerns(self.store, self.app.now) if each.kind != "paused"
-        ]
+        found = overview.concerns(self.store, self.app.now)
+        self._concerns = [each.text for each in found if each.kind not in ("paused", "proposal")]
+        if count := self.app.status.proposals:
+            waiting = "a proposal waits" if count == 1 else f"{count:,} proposals wait"
+            self._concerns.insert(0, f"{waiting} for your decision; press 8")
         self._defaults, self._longest = settings.defaults(self.store), lists.longest_name(self.store)
         self.show(lists.job_keys(self.store, self._order, self.words, gone=self._with_gone))
 
