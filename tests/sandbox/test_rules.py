@@ -79,7 +79,7 @@ def test_the_setting_is_the_default_and_add_says_what_stays_outside(boxed):
 
 def test_a_refusal_by_the_agent_offers_the_sandbox_first(boxed, server):
     setup = boxed.use("claude", server)
-    server.play([Reply(calls=[agents.shell("claude", "touch made")]), "Done."])
+    server.play([Reply(calls=[agents.shell("claude", "touch made")]), "Done."] * 2)
     boxed("add", "job", "--prompt", "Go.", "--when", "manual", *setup.flags)
     run = boxed.run("job")
     assert run["reason"] == "denied" and re.search(r"--[\w-]+", run["error"])[0] == "--sandbox"

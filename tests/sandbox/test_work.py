@@ -246,7 +246,8 @@ def test_a_run_is_ended_with_time_to_tidy_up_and_nothing_is_left(boxed, how):
 def test_leftovers_are_ended_as_outside_and_the_status_is_the_commands(boxed):
     leftover = "(trap 'touch tidied; exit' TERM; touch began; while :; do sleep 0.05; done) &"
     boxed.shell("job", f"{leftover}\nuntil [ -e began ]; do sleep 0.05; done; exit 7", "--sandbox")
-    assert boxed.run("job")["exitCode"] == 7
+    run = boxed.run("job")
+    assert run["exitCode"] == 7 and "left running was ended (sh)" in run["notes"][0]
     assert (boxed.folder / "tidied").exists()
     boxed.until(lambda: not boxed.processes())
 

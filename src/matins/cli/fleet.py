@@ -32,7 +32,9 @@ def worker_flags(parser: ArgumentParser) -> None:
         help="the most that a job may have, of read, edit, inherit and full (default: inherit)",
     )
     parser.add_argument(
-        "--allow-shell", action="store_true", help="take shell jobs, --gate, --check, --allow and --env-file"
+        "--allow-shell",
+        action="store_true",
+        help="take shell jobs, --gate, --each, --check, --allow and --env-file",
     )
     parser.add_argument(
         "--require-sandbox", action="store_true", help="take only jobs that run wholly in the sandbox"

@@ -1,6 +1,7 @@
 """Starting a process that the agent's work can influence: the agent itself, or a command in its folder."""
 
 import os
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING
@@ -12,6 +13,7 @@ from matins.execute import process
 from matins.execute.attempt import Attempt
 from matins.execute.watch import Stop
 from matins.model.run import Run
+from matins.store import Store
 
 if TYPE_CHECKING:
     from matins.sandbox.box import Box
@@ -56,7 +58,7 @@ def run(
     attempt.run = _with_set_aside(attempt.run, confined.set_aside)
     if not (confined.started or ended.stop):
         raise Failure(probe.explain(heard.last.decode(errors="replace")))
-    return ended
+    return ended._replace(left=confined.left)
 
 
 def after_death(dead: Run, scratch: str) -> Run:
@@ -89,7 +91,7 @@ def _box(attempt: Attempt) -> "Box":
     spec, store, worktree = attempt.job.spec, attempt.store.home, attempt.run.worktree
     return Box(
         worktree.path if worktree else attempt.cwd,
-        store,
+        _outermost(attempt.store),
         os.path.join(attempt.job.folder(store), "cache"),
         attempt.watch.place.scratch(),
         attempt.env,
@@ -99,6 +101,12 @@ def _box(attempt: Attempt) -> "Box":
         [spec.env_file] if spec.env_file else [],
         worktree and worktree.branch,
     )
+
+
+def _outermost(store: Store) -> str:
+    """A worker's state folder, and the doctor's, are inside the person's own."""
+    outer = re.sub(r"/(worker/[^/]+|probe)$", "", store.home)
+    return outer if os.path.exists(os.path.join(outer, os.path.basename(store.path))) else store.home
 
 
 @contextmanager

@@ -15,8 +15,8 @@ from matins.store import Store, settings
 RANKS = ("read", "edit", "inherit", "full")
 """`inherit` is whatever the agent's settings on the worker allow, which may be all."""
 # An env file can name a program to run, by PATH or NODE_OPTIONS.
-_AS_GOOD_AS_A_SHELL = ("gate", "setup", "check", "then", "allow", "env_file")
-_OUTSIDE_THE_SANDBOX = ("gate", "if_changed", "then", "env_file")
+_AS_GOOD_AS_A_SHELL = ("gate", "each", "setup", "check", "then", "allow", "env_file")
+_OUTSIDE_THE_SANDBOX = ("gate", "each", "if_changed", "then", "env_file")
 
 
 class Limits(NamedTuple):

@@ -31,6 +31,8 @@ class Confined:
         """False if the sandbox could not be made. Standard error then says why."""
         self.blocked: list[str] = []
         self.set_aside: list[str] = []
+        self.left: list[str] = []
+        """The names of the processes that the command left behind."""
 
 
 @contextmanager
@@ -98,6 +100,7 @@ def confine(
                 events = [json.loads(line) for line in file]
             confined.started = any("started" in event for event in events)
             confined.blocked = [event["blocked"] for event in events if "blocked" in event]
+            confined.left = [name for event in events for name in event.get("left", ())]
 
 
 def after_death(scratch: str) -> list[str]:

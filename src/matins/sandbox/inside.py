@@ -38,19 +38,36 @@ if sys.platform != "win32":
         _adopt_orphans_and_drop_powers()
         os.environ["PATH"] = plan["env"].get("PATH", os.defpath)
         command = _spawn(plan["args"], plan["env"] | of_srt | plan["overrides"])
-        os.write(_TO_LAUNCHER, b"started\n")
+        _tell(started=True)
         while (ended := os.wait())[0] != command:
             pass
         for relay in relays:
             with suppress(OSError):
                 os.killpg(relay, signal.SIGKILL)
-                os.waitpid(relay, 0)
-        status = os.waitstatus_to_exitcode(ended[1])
-        os.write(_TO_LAUNCHER, f"{status} {'leftovers' if _has_children() else 'alone'}\n".encode())
+                while True:
+                    os.waitpid(-relay, 0)
+        stays = _has_children()
+        _tell(
+            status=os.waitstatus_to_exitcode(ended[1]),
+            stays=stays,
+            left=_names_of_children() if stays else [],
+        )
         # On Linux, every process in the sandbox is killed when this one ends.
         with suppress(ChildProcessError):
             while True:
                 os.wait()
+
+    def _tell(**event: object) -> None:
+        os.write(_TO_LAUNCHER, json.dumps(event).encode() + b"\n")
+
+    def _names_of_children() -> list[str]:
+        """Only Linux tells."""
+        names = []
+        with suppress(OSError), open("/proc/thread-self/children", encoding="ascii") as children:
+            for pid in children.read().split():
+                with open(f"/proc/{pid}/comm", encoding="utf-8", errors="replace") as file:
+                    names.append(file.read().strip())
+        return list(dict.fromkeys(names))
 
     def _spawn(args: list[str], env: Mapping[str, str]) -> int:
         usual = (signal.SIGTERM, signal.SIGPIPE, signal.SIGXFSZ)

@@ -4,6 +4,7 @@ import { spawn } from "node:child_process";
 import { appendFileSync, readFileSync } from "node:fs";
 import { enableCompileCache } from "node:module";
 import { dirname } from "node:path";
+import { createInterface } from "node:readline";
 import { pathToFileURL } from "node:url";
 
 const MOST_HOSTS = 50;
@@ -54,15 +55,13 @@ function end(status) {
   process.exit(128 - status);
 }
 
-// inside.py writes "started", and later the command's status. It stays while the command has left
+// inside.py says when the command has started, and how it ended. It stays while the command has left
 // processes behind, which the runner then ends as it does outside.
-let said = "";
 let status;
-child.stdio[3].on("data", (chunk) => {
-  if (!said) report({ started: true });
-  said += chunk;
-  const ended = /^(-?\d+) (alone|leftovers)\n/m.exec(said);
-  status = ended ? Number(ended[1]) : undefined;
-  if (ended?.[2] === "leftovers") end(status);
+createInterface({ input: child.stdio[3] }).on("line", (line) => {
+  const event = JSON.parse(line);
+  report(event);
+  status = event.status;
+  if (event.stays) end(status);
 });
 child.on("close", (code) => end(status ?? code ?? 1));

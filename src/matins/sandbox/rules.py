@@ -40,7 +40,11 @@ def check_here(spec: Spec, old: Spec | None) -> None:
     ):
         try:
             box.check_paths(
-                None if spec.worktree else spec.cwd, spec.read, spec.write, home.folder(), home_of(env)
+                None if spec.worktree or spec.folders else spec.cwd,
+                spec.read,
+                spec.write,
+                home.folder(),
+                home_of(env),
             )
         except Failure as error:
             raise BadInput(str(error)) from None
@@ -58,7 +62,9 @@ def notes(spec: Spec) -> list[str]:
     is_writable = not spec.worktree or paths.is_under(
         os.path.realpath(spec.cwd), map(os.path.realpath, spec.write)
     )
-    before = {"--gate": spec.gate, "--if-changed": spec.if_changed} if is_writable else {}
+    before = (
+        {"--gate": spec.gate, "--if-changed": spec.if_changed, "--each": spec.each} if is_writable else {}
+    )
     flags = [flag for flag, script in (before | {"--then": spec.then}).items() if script]
     if not flags:
         return []

@@ -44,7 +44,12 @@ def needs(request: Request, stand_in: str) -> Needs:
 
 def adapt(request: Request, launch: Launch, stand_in: str) -> None:
     """Its own sandbox is all that holds it to read access. Ours does that here, by `Needs.may_edit`."""
-    last = len(launch.args) - launch.args[::-1].index("--sandbox")
+    if "default_permissions='matins'" in launch.args:  # That does not go with --sandbox.
+        last = launch.args.index("default_permissions='matins'")
+        launch.args[last - 1] = "--sandbox"
+        del launch.args[last + 1 : last + 3]  # The profile itself.
+    else:
+        last = len(launch.args) - launch.args[::-1].index("--sandbox")
     launch.args[last] = "danger-full-access"
     launch.args[last + 1 : last + 1] = ["-c", "analytics.enabled=false"]
 
