@@ -4,7 +4,7 @@ import json
 import os
 from typing import Any
 
-from matins.agents import text
+from matins.agents import private, text
 from matins.agents.contract import (
     Launch,
     Record,
@@ -47,6 +47,7 @@ def start(request: Request) -> Launch:
     files = [text.scratch_file(request, "instructions.md", instructions)] if instructions else []
     if ignored := folders.untrusted_settings(request):
         launch.env["OPENCODE_DISABLE_PROJECT_CONFIG"] = "1"
+        launch.env |= access.project_restrictions(request, ignored)
         launch.first = [{"type": "ignored_settings", "path": ignored[0]}]
         files += folders.instruction_files(request)
     launch.env |= _environment(request, files)
@@ -84,6 +85,7 @@ def _environment(request: Request, instructions: list[str]) -> dict[str, str]:
         "tools": tools and [*tools, *["bash"] * bool(allowed)],
         "allow": list(allowed),
         "effort": request.effort,
+        "hidden": private.paths(request) if tools else [],
     }
     env = {
         "OPENCODE_CONFIG_CONTENT": json.dumps(settings),

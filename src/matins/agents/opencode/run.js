@@ -1,6 +1,7 @@
 // A plugin for one headless run of OpenCode (as seen in 1.19.5). Its stream leaves out the model, retries,
 // its end, calls under way and all of a subagent's usage. Its rules for the shell overlook redirections.
-import { readFileSync } from "node:fs";
+import { existsSync, readFileSync, realpathSync } from "node:fs";
+import { basename, dirname, join, resolve, sep } from "node:path";
 
 // A quick call is left to OpenCode's own record, which comes in order with the text around it.
 const SLOW_MS = 500;
@@ -17,8 +18,12 @@ function allowed(line, patterns) {
   return PLAIN.test(text) && commands.every((command) => globs.some((glob) => glob.test(command)));
 }
 
-export const Matins = async ({ client }) => {
-  const { tools, allow, effort } = JSON.parse(readFileSync(process.env.MATINS_OPENCODE_RUN, "utf8"));
+const real = (path) =>
+  existsSync(path) || path === dirname(path) ? realpathSync(path) : join(real(dirname(path)), basename(path));
+const isUnder = (path, folder) => path === folder || path.startsWith(join(folder, sep));
+
+export const Matins = async ({ client, directory }) => {
+  const { tools, allow, hidden, effort } = JSON.parse(readFileSync(process.env.MATINS_OPENCODE_RUN, "utf8"));
   const subagents = new Set();
   const slow = new Map();
   let writing, begun, state = "busy";
@@ -57,6 +62,10 @@ export const Matins = async ({ client }) => {
     },
     async "tool.execute.before"({ tool }, { args }) {
       if (tools && !(tools.includes(tool) && (tool !== "bash" || allowed(args.command, allow))))
+        throw new Error("This call is not allowed in this run.");
+      // Its own rules go by the path as it is spelled, and so miss a link.
+      const path = hidden.length && real(resolve(directory, args.filePath ?? args.path ?? "."));
+      if (hidden.some((each) => isUnder(path, each) || (tool === "grep" && isUnder(each, path))))
         throw new Error("This call is not allowed in this run.");
     },
     async "chat.params"({ sessionID, model: { id, providerID, variants } }) {
