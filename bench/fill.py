@@ -11,9 +11,10 @@ from pathlib import Path
 
 from bench import data
 from bench.plan import Size
-from matins import clock, home, notify
+from matins import clock, home
 from matins.execute import transcript
 from matins.model.run import Run
+from matins.notify import alerts
 from matins.service import operations
 from matins.store import Store, accounts, jobs, runs, values
 from tests.rig import peers
@@ -68,7 +69,7 @@ def for_matins(size, seed, now):
             jobs.update(store, job.key, last_run=run.id)
             jobs.add_transcript_bytes(store, job.key, run.transcript_bytes)
             if run.created_at > now - data.DAY - data.HOUR - 1:
-                notify.run_closed(store, job._replace(spec=job.spec._replace(notify_on="never")), run, now)
+                alerts.run_closed(store, job._replace(spec=job.spec._replace(notify_on="never")), run, now)
         # As just after the daily backup.
         values.put(store, "facts", "upkept_at", str(now))
         values.put(store, "facts", "upkeep_at", str(now + data.DAY))

@@ -33,6 +33,7 @@ LIMIT = {"role": "assistant", "stopReason": "error", "errorMessage": "Usage limi
 ANSWER = {"role": "assistant", "stopReason": "stop", "content": "Done.", "usage": {"input": 5, "output": 1}}
 ENDS = [json.dumps({"type": "message_end", "message": message}) for message in (LIMIT, ANSWER)]
 STAND_IN = f"""#!/bin/sh
+[ "$1" = --version ] && exit
 case $MATINS_JOB in e*) ;; *) {NOTE} ;; esac
 if [ $(($$ % 9)) = 0 ]; then echo '{ENDS[0]}'; else {NOTE_OF_AGENT}; echo '{ENDS[1]}'; fi
 echo '{{"type":"agent_settled"}}'

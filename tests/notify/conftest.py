@@ -2,9 +2,9 @@ import itertools
 
 import pytest
 
-from matins import notify
 from matins.accounts import ledger
 from matins.model.run import Run
+from matins.notify import alerts, outbox
 from matins.service import operations
 from matins.store import rows, runs, values
 from tests.rig.webhook import Webhook
@@ -38,7 +38,7 @@ class Night:
         with self.store.write():
             run = ledger.learn(self.store, run, self.now)
             runs.add_copies(self.store, [run])
-            notify.run_closed(self.store, job, run, self.now)
+            alerts.run_closed(self.store, job, run, self.now)
         return run
 
     def close(self, *args, **fields):
@@ -47,7 +47,7 @@ class Night:
         return run
 
     def send(self, **options):
-        notify.send(self.store, self.now, **options)
+        outbox.send(self.store, self.now, **options)
 
     def set(self, name, value):
         values.put(self.store, "settings", name, value)

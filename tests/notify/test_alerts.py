@@ -1,8 +1,7 @@
 import pytest
 
-from matins import notify
 from matins.clock import DAY, HOUR, MINUTE
-from matins.notify import inbox
+from matins.notify import alerts, inbox
 from tests.rig.webhook import Webhook
 
 
@@ -161,7 +160,7 @@ def test_a_job_under_review_has_no_say_in_who_hears(night, hook):
         job = night.job(notify=[chosen_by_agent.url()], notify_on="never")._replace(review="it sets notify")
         for _ in range(2):
             with night.store.write():
-                notify.needs_review(night.store, job, night.now)
+                alerts.needs_review(night.store, job, night.now)
         night.send()
         assert (hook.titles, chosen_by_agent.requests) == (["digest waits for your review"], 0)
 

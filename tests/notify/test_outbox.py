@@ -4,7 +4,6 @@ import threading
 
 import pytest
 
-from matins import notify
 from matins.clock import DAY, HOUR, MINUTE
 from matins.errors import BadInput
 from matins.notify import heartbeat, inbox, outbox, services
@@ -78,7 +77,7 @@ def test_senders_at_once_send_each_message_once(night, hook):
 
     def send():
         own = Store(night.store.home)
-        notify.send(own, night.now)
+        outbox.send(own, night.now)
         own.close()
 
     senders = [threading.Thread(target=send) for _ in range(6)]

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, cast
 from matins.model.agent import NAMES as NAMES
 
 if TYPE_CHECKING:
-    from matins.agents.contract import Access, Command, Login, Quota, Registration, Sessions, Stream
     from matins.agents.fact_sheet import Facts
+    from matins.agents.protocols import Access, Command, Login, Quota, Registration, Sessions, Stream
 
 
 def facts(name: str) -> "Facts":

@@ -9,7 +9,7 @@ from contextlib import suppress
 from matins import clock, plain
 from matins.cli import out
 from matins.service import backend, timer
-from matins.store import Store, items, settings
+from matins.store import Store, settings
 
 
 def tick_flags(parser: ArgumentParser) -> None:
@@ -49,7 +49,7 @@ def status_command(store: Store, args: Namespace) -> None:
     from matins.accounts import ledger
     from matins.model.run import as_json
     from matins.service import health
-    from matins.store import jobs, runs
+    from matins.store import items, jobs, runs
 
     now, setting = clock.now(), settings.text(store, "timer")
     found, counts, soonest = health.health(store, now), jobs.count(store), jobs.soonest(store, 1)

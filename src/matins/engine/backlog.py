@@ -1,6 +1,5 @@
 """The jobs of `matins later`. Each owes one item from when it is enabled."""
 
-from matins.engine import alerts
 from matins.model.item import Item
 from matins.model.job import Job
 from matins.store import Store, runs, settings, values
@@ -29,6 +28,8 @@ def mind_sleep(store: Store, job: Job, item: Item, now: int) -> Item:
     if not (is_in(job) and item.wait == "window" and 0 < item.not_before <= now) or item.alerted:
         return item
     if values.get(store, "facts", "slept_through") != str(item.not_before):
+        from matins.engine import alerts
+
         values.put(store, "facts", "slept_through", str(item.not_before))
         alerts.slept_through(store, job, now)
     return item._replace(alerted=True)

@@ -1,8 +1,8 @@
 """What may be slow, and so is never done by a process that has slots to fire."""
 
-from matins import clock, notify
+from matins import clock
 from matins.engine import upkeep, wake
-from matins.notify import heartbeat
+from matins.notify import heartbeat, outbox
 from matins.store import Store, pending
 
 
@@ -11,7 +11,7 @@ def main(store: Store, *asked: str) -> None:
         heartbeat.ping(store, clock.now())
     message = pending.next_message(store)
     if message is not None and message <= clock.now():
-        notify.send(store, clock.now())
+        outbox.send(store, clock.now())
     upkeep.if_due(store, clock.now())
     if pending.next_message(store) is not None:
         wake.ensure_timer(store)

@@ -1,11 +1,11 @@
 """Turning slots that have passed into items and records. All of this happens inside a transaction."""
 
-from matins import notify
 from matins.engine import faults, planning, transitions
 from matins.model import admission, attempts, lateness
 from matins.model.item import Item, new_item
 from matins.model.job import Job
 from matins.model.run import Run, fresh
+from matins.notify import alerts
 from matins.schedule import slots
 from matins.store import Store, items, jobs, runs, settings
 
@@ -68,7 +68,7 @@ def owe_slot(store: Store, job: Job, slot: Item, now: int) -> None:
 def note_skip(store: Store, job: Job, run: Run, now: int) -> Run:
     """Record slots that never became an item, or that one is still owed for."""
     run = transitions.record(store, run, now)
-    notify.run_closed(store, job, run, now)
+    alerts.run_closed(store, job, run, now)
     return run
 
 
@@ -76,4 +76,4 @@ def _due_or_off(store: Store, key: int, now: int) -> None:
     """A job whose slots cannot be worked out would be due for ever."""
     if error := faults.contained(store, lambda: due(store, jobs.by_key(store, key), now)):
         jobs.update(store, key, state="disabled", next_at=None, updated_at=now)
-        notify.job_broken(store, key, error, now)
+        alerts.job_broken(store, key, error, now)

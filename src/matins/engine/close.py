@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from matins import clock, notify
+from matins import clock
 from matins.accounts import ledger
 from matins.engine import faults, followers, intake, planning, transitions, upgrade
 from matins.errors import BadInput
@@ -11,6 +11,7 @@ from matins.model.intake import HERE, Limits
 from matins.model.item import FAILURES_BEFORE_REST, Item
 from matins.model.job import Job
 from matins.model.run import Cause, Reason, Run
+from matins.notify import alerts
 from matins.store import Store, items, jobs, runs
 
 _UNUSUAL = 3
@@ -48,7 +49,7 @@ def close(
             run = _ended(store, job, item, run, now, final)
         if run.status == "ok" and item.kind != "reply":
             if error := faults.contained(store, partial(followers.hand_on, store, job, run, output, now)):
-                notify.followers_missed(store, job, run, error, now)
+                alerts.followers_missed(store, job, run, error, now)
         planning.end_if_over(store, job.key, now)
     return run
 
@@ -66,7 +67,7 @@ def drop(
     """End an item that is owed or set aside, with a record."""
     run = item.as_run().skipped(reason, why)._replace(spec_id=job.spec_id, cause=cause)
     run = transitions.end(store, item, "drop", run, now)
-    notify.run_closed(store, job, run, now)
+    alerts.run_closed(store, job, run, now)
     return run
 
 
@@ -104,7 +105,7 @@ def _skipped(store: Store, job: Job, item: Item, run: Run, now: int) -> Run:
         run = transitions.end(store, item, "owe again", run, now)
     else:
         run = transitions.end(store, item, "drop", run, now)
-    notify.run_closed(store, job, run, now)
+    alerts.run_closed(store, job, run, now)
     return run
 
 
@@ -128,7 +129,7 @@ def _ended(store: Store, job: Job, item: Item, run: Run, now: int, final: bool) 
             drop(store, job, slot, "paused", "the job has had all its runs", now)
     # A worker follows a run by its id, and shares its record later.
     shared = run if job.state == "guest" else share_outage(store, job, run)
-    notify.run_closed(store, job, run._replace(id=shared.id), now)
+    alerts.run_closed(store, job, run._replace(id=shared.id), now)
     return shared
 
 
@@ -152,7 +153,7 @@ def _into_streak(store: Store, job: Job, item: Item, run: Run, now: int) -> Item
     streak = items.streak(store, job.key, item.folder).longer(now)
     items.put_streak(store, job.key, item.folder, streak)
     if streak.failures == FAILURES_BEFORE_REST:
-        notify.resting(store, job, item, streak.rest_until, now)
+        alerts.resting(store, job, item, streak.rest_until, now)
     return item._replace(counted=True)
 
 

@@ -10,7 +10,7 @@ from matins.engine import idle
 from matins.execute import live
 from matins.execute.view import LONGEST_LINE
 from matins.model.run import OPEN, Run
-from matins.store import Store, items, runs
+from matins.store import Store, runs
 
 _SESSION_PATIENCE = 2
 """Seconds for which a run that waits for its session is waited for."""
@@ -30,6 +30,8 @@ def until_begun(store: Store, run: Run) -> Run | None:
 
     No timer may be there, so this sees to it that the run starts.
     """
+    from matins.store import items
+
     began = looked = time.monotonic()
     while run.status == "waiting" or (run.status == "running" and run.pid is None):
         item = items.of_run(store, run.id) if run.status == "waiting" else None

@@ -5,9 +5,8 @@ This is the local backend. A queue's step calls the same functions on its own st
 
 from collections.abc import Callable
 
-from matins.engine import admit, backlog, close, intake, planning, recover, transitions, upgrade, wake
+from matins.engine import admit, backlog, idle, intake, planning, transitions, wake
 from matins.errors import BadInput, quote
-from matins.execute import active
 from matins.model.intake import HERE, FirstFinds, Limits
 from matins.model.item import Item, new_item
 from matins.model.job import Job
@@ -17,7 +16,7 @@ from matins.store import Store, items, jobs, runs, sockets
 
 def start(store: Store, job: Job, item: Item, permit: Callable[[Job], None], now: int) -> Run:
     """Returns at once: with the run going, waiting, or skipped with the reason."""
-    recover.recover(store)
+    _recover(store)
     with store.write():
         permit(job := jobs.by_key(store, job.key))
         sockets.note(store)
@@ -29,7 +28,7 @@ def start(store: Store, job: Job, item: Item, permit: Callable[[Job], None], now
 
 
 def retry(store: Store, job: Job, run_id: str | None, now: int, detached: bool = False) -> Run:
-    recover.recover(store)
+    _recover(store)
     with store.write():
         item = owe_again(store, job, run_id, now, detached)
         admit.all_due(store, now)
@@ -38,6 +37,9 @@ def retry(store: Store, job: Job, run_id: str | None, now: int, detached: bool =
 
 def kill(store: Store, job: Job, why: str, now: int) -> list[Run]:
     """Ask the job's run to end or, if none is going, end the one that is next. Returns those runs."""
+    from matins.engine import close, upgrade
+    from matins.execute import active
+
     with store.write():
         upgrade.adopt(store)
         ended = [run for run in runs.running(store, job.id) if run.job_key == job.key]
@@ -58,6 +60,8 @@ def owed(store: Store, job: Job) -> list[Item]:
 
 def drop(store: Store, job: Job, key: str | None, now: int) -> list[Item]:
     """All that the job owes, or the item with that key. Each leaves a record, by which it can be retried."""
+    from matins.engine import close
+
     with store.write():
         chosen = [item for item in owed(store, job) if key in (None, item.key)]
         for item in chosen:
@@ -96,6 +100,8 @@ def ask(store: Store, job: Job, item: Item, now: int) -> Item | None:
     is_second = item.asked and any(each.listed for each in items.asked_for(store, job.key))
     stored = transitions.claim(store, item)
     if stored and is_second:
+        from matins.engine import close
+
         close.drop(store, job, stored, "overlap", "a run of this job is waiting already", now)
         return None
     return stored
@@ -159,3 +165,10 @@ def _revived(store: Store, item: Item, asked: bool, now: int) -> Item:
     item = item._replace(asked=asked, listed=False, since=now, allowance_from=now, wait="due", not_before=0)
     item = item._replace(trigger="reply" if item.kind == "reply" else "retry", retried=0, tokens=0, cost=0)
     return transitions.move(store, item._replace(why=None), "wait" if item.state == "owed" else "retry")
+
+
+def _recover(store: Store) -> None:
+    if idle.abandoned(store):
+        from matins.engine import recover
+
+        recover.recover(store)

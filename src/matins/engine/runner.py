@@ -24,8 +24,8 @@ from matins.store import Error, Store, items, jobs, runs, settings
 
 _PATIENCE = 24 * 3600
 _NEEDED_LATER = (
-    "accounts.limits accounts.rates agents.prices execute.prune execute.workspace sessions".split()
-)
+    "accounts.limits accounts.rates agents.prices engine.alerts engine.claim execute.prune execute.workspace sessions"
+).split()
 
 
 def main(store: Store, run_id: str) -> None:

@@ -71,7 +71,7 @@ def outside(spec: Spec, old: Spec | None) -> None:
         rules.check_here(spec, old)
     if (
         spec.worktree
-        and not spec.on
+        and not (spec.on or spec.folders)
         and os.path.isdir(spec.cwd)
         and (not old or (old.cwd, old.worktree, old.base, old.pr) != (spec.cwd, True, spec.base, spec.pr))
     ):

@@ -2,12 +2,11 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
 
 from matins import clock, plain
 from matins.errors import Failure
 from matins.model.budgets import ALL_JOBS, Spent
-from matins.model.item import Wait
 from matins.model.job import Job
 from matins.model.message import Entry
 from matins.model.proposal import Proposal
@@ -21,12 +20,15 @@ from matins.store import Store, accounts, jobs, messages, proposals, runs, setti
 from matins.store import overview as queries
 from matins.store.overview import Mark, Owed, Ran
 
+if TYPE_CHECKING:
+    from matins.model.item import Wait
+
 ROWS = 12
 """Of one kind. The rest are counted."""
 SAME_LOOK = 10 * clock.MINUTE
 """An overview this soon after the last one counts from where that did, so that none is lost by looking twice."""
 _COMING = 5
-_REMEDIES: dict[Wait, str] = {
+_REMEDIES: "dict[Wait, str]" = {
     "disabled": "matins enable {}",
     "backfill": "matins enable {} --backfill",
     "hold": "matins holds",

@@ -18,6 +18,6 @@ FACTS = Facts(
 
 if TYPE_CHECKING:
     from matins.agents.codex import access, command, login, quota, registration, sessions, stream
-    from matins.agents.contract import Parts
+    from matins.agents.protocols import Parts
 
     _CHECKED: Parts = (access, command, login, quota, registration, sessions, stream)

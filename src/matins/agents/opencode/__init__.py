@@ -16,7 +16,7 @@ FACTS = Facts(
 )
 
 if TYPE_CHECKING:
-    from matins.agents.contract import Parts
     from matins.agents.opencode import access, command, login, quota, registration, sessions, stream
+    from matins.agents.protocols import Parts
 
     _CHECKED: Parts = (access, command, login, quota, registration, sessions, stream)
