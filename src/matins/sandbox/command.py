@@ -77,7 +77,7 @@ def confine(
             held,
         )
         outer = {
-            "library": os.path.join(tools.srt, "dist", "index.js"),
+            "library": os.path.join(tools.srt, "dist", "sandbox", "sandbox-manager.js"),
             "compileCache": home.make(box.store, "sandbox"),
             "command": f"exec {shlex.join(python)}",
             "settings": _srt_settings(seen, guard.read_only, allowed),

@@ -17,7 +17,8 @@ _CERTIFICATES = (
 class Grants:
     def __init__(self, box: Box, tools: Installation, env: Mapping[str, str]) -> None:
         self._box, self._tools, self._env = box, tools, env
-        self._folder = box.offered[0]
+        self._offered, self._home, self._store = box.offered, box.users_home, os.path.realpath(box.store)
+        self._folder = self._offered[0]
         self._checkout = git.checkout(self._folder, box.branch)
         self.git_settings = self._git_settings(self._folder)
         self.persons_folders = [*box.offered, *self._checkout.writable[:1]]
@@ -35,7 +36,7 @@ class Grants:
         ]
         readable = [box.folder, *box.read, *box.write, *self._checkout.readable, *own_read]
         readable += filter(self._may_be_shown, dict.fromkeys(self._implied(program, extra)))
-        return view.build(box.users_home, [os.path.realpath(box.store), box.private], readable, writable)
+        return view.build(box.users_home, [self._store, box.private], readable, writable)
 
     def protected_paths(self, cwd: str) -> Iterator[str]:
         """Paths that must stay as they are, even in a writable folder."""
@@ -59,14 +60,14 @@ class Grants:
         return git.settings(self._tools.which("git"), folder, self._box.env) or []
 
     def _implied(self, program: str, extra: Extra) -> Iterator[str]:
-        home, env = self._box.users_home, self._env
+        home, env = self._home, self._env
         hidden = view.hidden_places(home)
         yield from toolchains.of_folders(
             (each for each in self._tools.path if paths.passes_through(each, hidden)), home
         )
         yield from toolchains.of_managers(home, env)
         for each in (program, *extra.programs):
-            if not paths.passes_through(each, self._box.offered):
+            if not paths.passes_through(each, self._offered):
                 yield from toolchains.of_file(each, home)
         yield from (self._tools.srt, _MATINS, sys.base_prefix, os.path.realpath(sys.executable), *extra.read)
         yield from git.global_files(self.git_settings, home, env)
@@ -74,9 +75,9 @@ class Grants:
 
     def _may_be_shown(self, path: str) -> bool:
         """A link that was made inside must not open what it points at, nor ~ on PATH the home folder."""
-        box, real = self._box, os.path.realpath(path)
         return (
             os.path.isabs(path)
-            and not paths.passes_through(path, [*box.offered, os.path.realpath(box.store)])
-            and not paths.is_under(box.users_home, [real])
+            and os.path.exists(path)
+            and not paths.passes_through(path, [*self._offered, self._store])
+            and not paths.is_under(self._home, [os.path.realpath(path)])
         )

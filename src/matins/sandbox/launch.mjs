@@ -23,11 +23,12 @@ function refuse({ host, port }) {
   return false;
 }
 
+// srt leaves placeholders for absent files in its own folder, and `git add` fails on them.
+process.chdir(dirname(planFile));
+enableCompileCache(plan.compileCache);
+const { SandboxManager: srt } = await import(pathToFileURL(plan.library).href);
+
 async function wrap() {
-  // srt leaves stand-ins for absent files in its own folder, and `git add` fails on them.
-  process.chdir(dirname(planFile));
-  enableCompileCache(plan.compileCache);
-  const { SandboxManager: srt } = await import(pathToFileURL(plan.library).href);
   await srt.initialize(plan.settings, refuse);
   // Each warning is of a protection that srt would go without.
   const { warnings } = srt.checkDependencies();
@@ -64,4 +65,4 @@ createInterface({ input: child.stdio[3] }).on("line", (line) => {
   status = event.status;
   if (event.stays) end(status);
 });
-child.on("close", (code) => end(status ?? code ?? 1));
+child.on("close", (code) => srt.reset().finally(() => end(status ?? code ?? 1)));

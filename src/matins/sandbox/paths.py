@@ -8,7 +8,7 @@ _MOST_LINKS = 40
 
 def is_under(path: str, folders: Iterable[str]) -> bool:
     """Is it one of them, or inside one?"""
-    return any(path == folder or path.startswith(folder.rstrip(os.sep) + os.sep) for folder in folders)
+    return (path + os.sep).startswith(tuple([folder.rstrip(os.sep) + os.sep for folder in folders]))
 
 
 def links_on_the_way(path: str) -> dict[str, str]:

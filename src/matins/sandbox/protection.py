@@ -42,9 +42,12 @@ def begin(
     held: ExitStack,
 ) -> Protection:
     """Placeholders last as long as `held`. `record` is for `end`, which another process calls after a crash."""
-    named = dict.fromkeys(named)
-    real = dict.fromkeys(map(os.path.realpath, named))
-    inside = [path for path in real if paths.is_under(path, writable) and path not in writable]
+    real = {path: os.path.realpath(path) for path in named}
+    inside = [
+        path
+        for path in dict.fromkeys(real.values())
+        if paths.is_under(path, writable) and path not in writable
+    ]
     for path in filter(_can_have_placeholder, inside):
         held.enter_context(placeholders.hold(path))
     # srt cannot be told a name that is not UTF-8.
@@ -53,7 +56,9 @@ def begin(
     ]
     hard_linked = [path for path in read_only if os.path.isfile(path) and os.stat(path).st_nlink > 1]
     absent = [path for path in inside if not os.path.exists(path)]
-    every_link = (link for path in named for link in paths.links_on_the_way(path).items())
+    every_link = (
+        link for path in real if real[path] != path for link in paths.links_on_the_way(path).items()
+    )
     links = {link: target for link, target in every_link if paths.is_under(link, writable)}
     begun = Protection(read_only, hard_linked, absent, links, folders, git_program)
     home.write(record, json.dumps(begun))

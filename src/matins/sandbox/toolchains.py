@@ -27,7 +27,9 @@ def of_folders(folders: Iterable[str], home: str) -> Iterator[str]:
         real = os.path.realpath(folder)
         yield (whole := _installation(real, home) or real)
         for link in filter(os.path.islink, paths.names_in(real)):
-            if not paths.is_under(os.path.realpath(link), [whole]) and os.access(link, os.X_OK):
+            target = os.path.normpath(os.path.join(real, os.readlink(link)))
+            leads_out = not paths.is_under(target, [whole]) or os.path.islink(target)
+            if leads_out and os.access(link, os.X_OK):
                 yield from of_file(link, home)
 
 

@@ -64,7 +64,9 @@ def build(home: str, closed: list[str], readable: Iterable[str], writable: Itera
 
 
 def _depth(path: str, folders: list[str]) -> int:
-    return max((len(folder) for folder in folders if paths.is_under(path, [folder])), default=0)
+    while path not in folders and path != os.sep:
+        path = path.rpartition(os.sep)[0] or os.sep
+    return len(path) if path in folders else 0
 
 
 def _above(path: str) -> Iterator[str]:
