@@ -7,7 +7,7 @@ import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from matins import clock, notify
+from matins import clock
 from matins.engine import admit, close, obstacles, transitions, upgrade
 from matins.errors import Failure
 from matins.execute import active, environment
@@ -136,7 +136,7 @@ def keep(store: Store, definition: Json, records: Sequence[Json]) -> bool:
                 continue
             fleet.put_copy(store, run._replace(position=runs.next_position(store, now)))
             if not run.remote.late:
-                notify.run_closed(store, job, run, now)
+                alerts.run_closed(store, job, run, now)
                 told_of_loss = told_of_loss or run.reason == "interrupted"
             elif run.status == "ok":
                 alerts.run_corrected(store, job, run, now)
