@@ -42,13 +42,13 @@ def measure(home, size=(120, 40), idle_seconds=20):
     """
     _add_long_transcript(home)
     with closing(_Terminal(home, size)) as warming:
-        warming.wait_for(" keys")
+        warming.wait_for("new job")
     starts = []
     for _ in range(5):
         with closing(_Terminal(home, size)) as ui:
-            starts.append((ui.wait_for(" keys"), ui.cpu()))
+            starts.append((ui.wait_for("new job"), ui.cpu()))
     with closing(_Terminal(home, size)) as ui:
-        ui.wait_for(" keys")
+        ui.wait_for("new job")
         ui.listen(3)
         began, cpu = time.monotonic(), ui.cpu()
         ui.listen(idle_seconds)
