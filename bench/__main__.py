@@ -24,6 +24,7 @@ from tests.rig import command
 SUITES = (
     "lateness",
     "burst",
+    "earlier",
     "streams",
     "pi",
     "moving",
@@ -47,7 +48,7 @@ def main():
     rows, seed = [], random.randrange(10**6) if args.seed is None else args.seed
     with ExitStack() as stack:
         root = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="matins-bench-")))
-        choices = (args.pi_tick, args.sizes, args.repeats, args.minutes, args.match, seed)
+        choices = (args.pi_tick, args.earlier, args.sizes, args.repeats, args.minutes, args.match, seed)
         plan = Plan(matins, *choices, int(time.time() * 1000), root, stack, {})
         machine = report.machine(plan.python)
         print(f"{machine}. Seed {seed}, medians of up to {args.repeats}.", flush=True)
@@ -81,6 +82,9 @@ def _arguments():
     flag("--pi-tick", type=_pi_tick, metavar="PATH", help="a copy of pi-tick, to time in turns with matins")
     flag(
         "--matins", type=Path, metavar="PATH", help="a venv's bin/matins (default: a wheel of this checkout)"
+    )
+    flag(
+        "--earlier", type=Path, metavar="PATH", help="the bin/matins of an earlier release, to time in turns"
     )
     flag("--only", type=_suites, default=SUITES, metavar="SUITE,...", help=_SUITES_HELP)
     flag("--match", default="", metavar="WORD,...", help="in commands and history, only cases that begin so")

@@ -4,14 +4,23 @@ import time
 from datetime import datetime
 
 from bench import world
-from bench.report import Failed, Row
+from bench.report import Failed, Row, number
 from matins import clock
 
-_JOBS = 200
-_MARGIN = 6
+_JOBS = 1000
+_MARGIN = 10
 
 
 def rows(plan):
+    what, seconds = f"{_JOBS:,} shell jobs due at one instant, to the last one's end", _burst(plan)
+    if plan.earlier:
+        before = _burst(plan._replace(matins=plan.earlier))
+        yield Row(what, "", seconds, "s", before / 2, f"half of the earlier release's {number(before)}")
+    else:
+        yield Row(what, "", seconds, "s")
+
+
+def _burst(plan):
     with world.empty(plan) as ours, ours.started([plan.matins, "serve"], {"MATINS_TIMER": "none"}):
         ours.env["MATINS_TIMER"] = "none"
         due, ledger = int(time.time()) + _MARGIN, ours.root / "ledger"
@@ -23,6 +32,4 @@ def rows(plan):
         ends = [datetime.fromisoformat(run["finishedAt"]).timestamp() for run in ours.settled(_JOBS)]
         if sorted(ledger.read_text().split()) != sorted(f"job-{n}" for n in range(_JOBS)):
             raise Failed("a job ran twice, or not at all")
-        yield Row(
-            f"{_JOBS} shell jobs due at one instant", "", max(ends) - due, "s", 10, "to the last one's end"
-        )
+        return max(ends) - due

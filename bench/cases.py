@@ -35,11 +35,16 @@ def _both(label, line, says, theirs=None, **more):
 _ADD = "add {new} --prompt 'Recap the commits of {new}.' --cwd {work} --kind interval --minutes 720"
 _MAKE, _DROP = f"{_ADD} --agent pi", "delete {new}"
 _SLEEPER = ("add {new} --agent shell --when manual --prompt 'sleep 100'", "run {new} --detach")
+_THEIR_LOG = Case("log", "log", "exitCode")
+_FAILS_ONCE = "add {new} --agent shell --when manual --prompt 'test -e {new} || ! touch {new}'"
 
 COMPARED = [
     _both("list", "list", SHOWN),
     _both("log", "log", "OUTCOME", {"says": "exitCode"}),
     _both("log --failed", "log --failed", "failed: ", {"says": "exitCode"}),
+    # pi-tick has neither, so they are set against its quickest list.
+    Case("review", "review", "proposer", before=("run proposer",), pi_tick=_THEIR_LOG),
+    Case("queue", "queue", "owing", pi_tick=_THEIR_LOG),
     _both("show", f"show {SHOWN}", ANSWER),
     # pi-tick's delete rewrites the crontab, so it is only called where that is private.
     _both("add", _MAKE, "new-", {"line": _ADD}, after=(_DROP,), needs_cron=True),
@@ -82,6 +87,12 @@ OTHERS = [
     Case("kill", "kill {new}", "ended", before=_SLEEPER, after=(_DROP,)),
     Case("reply", f"reply {RUN} And then?", ANSWER, before=(f"run {RUN}",)),
     Case("open", f"open {RUN}", ANSWER, before=(f"run {RUN}",)),
+    Case("later", "later '{new}' --agent pi", "new-", after=(_DROP,)),
+    Case("recipes", "recipes", "recipe"),
+    Case("retry", "retry {new}", "ok", before=(_FAILS_ONCE, "run {new}"), after=(_DROP,), statuses=(0, 1)),
+    Case("diff", "diff proposer", "notes.txt", before=("run proposer",)),
+    Case("merge", "merge proposer", "erged", before=("run proposer",)),
+    Case("discard", "discard proposer", "iscarded", before=("run proposer",)),
     Case("export", "export --to {work}/exported --force"),
     Case("apply", "apply {work}/from-a-file.md --dry-run", "from-a-file"),
     Case("uninstall", "uninstall", after=(f"enable {SHOWN}",), needs_cron=True),
@@ -104,7 +115,7 @@ def once(world, case, terminal=False):
         return [*world.command, *shlex.split(line.format(new=name, work=world.work))]
 
     for line in case.before:
-        world.time(argv(line), settle="--detach" not in line)
+        world.time(argv(line), settle="--detach" not in line, statuses=case.statuses)
     taken = world.time(argv(case.line), terminal=terminal, says=case.says, statuses=case.statuses)
     for line in case.after:
         world.time(argv(line))

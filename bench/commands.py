@@ -7,9 +7,11 @@ from bench.plan import SIZES
 from bench.report import Failed, Row, failure, number
 from matins.cli.commands import COMMANDS
 
-_ELSEWHERE = {"tick", "serve", "mcp", "setup", "import", "ui", "worker"}
-"""Timed by the suites tick, lateness, tools, pi, moving, screens and fleet."""
+_ELSEWHERE = {"tick", "serve", "mcp", "setup", "import", "ui", "worker", "pr"}
+"""Timed by the suites tick, lateness, tools, pi, moving, screens and fleet. `pr` takes the forge's time."""
 _UNDER_FIVE_PYTHONS = ("list", "log", "show")
+_SHARES = {**dict.fromkeys(("list", "log", "show", "review", "queue"), 0.25), "run": 0.4}
+"""Of pi-tick's time."""
 
 
 def rows(plan):
@@ -57,7 +59,8 @@ def _rows(plan, size, case, what, terminal, ours, theirs):
         yield Row(what, size, mine.ms - agent, "ms")
         yield from (Row(name, size, mib, "MiB") for name, mib in memory.items() if not terminal)
         return
-    share = 1 if terminal else 0.02 if (case.label, size.jobs) == ("list", 1000) else 0.5
+    share = 0.01 if (case.label, size.jobs) == ("list", 1000) else _SHARES.get(case.label.split()[0], 0.5)
+    share = 1 if terminal else share
     theirs_ms = other.ms - agent
     yield Row(
         what, size, mine.ms - agent, "ms", share * theirs_ms, f"{share} × pi-tick's {number(theirs_ms)}"

@@ -24,6 +24,8 @@ class Plan(NamedTuple):
     matins: Path
     pi_tick: Path | None
     """The folder that has pi-tick.mjs."""
+    earlier: Path | None
+    """The bin/matins of an earlier release."""
     sizes: list[Size]
     repeats: int
     minutes: int

@@ -19,6 +19,9 @@ _numbers = itertools.count(1)
 
 
 def rows(plan):
+    yield Row(
+        "the tools' definitions", "", len(json.dumps(DEFINITIONS, separators=(",", ":"))), "bytes", 5000
+    )
     for size in plan.sizes:
         ours = world.filled(plan, size)
         for way, server in (("MCP", _mcp), ("Pi's bridge", _bridge)):

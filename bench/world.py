@@ -157,10 +157,25 @@ def with_jobs(plan, size, stack):
     world = World(plan, stack)
     world.fill("matins", size)
     (world.work / "from-a-file.md").write_text("---\nagent: pi\nwhen: daily at 9am\n---\nGo.\n")
+    _add_proposer_and_debtor(world)
     world.matins("enable", data.SHOWN)  # This installs the timer's entry.
     world.matins("tick")
     os.sync()
     return world
+
+
+def _add_proposer_and_debtor(world):
+    """A job that changes a small repository, and one that owes an input."""
+    (world.home / ".gitconfig").write_text("[user]\nname = Bench\nemail = bench@example.org\n")
+    repository, shell = world.root / "repository", ("--agent", "shell", "--when", "manual")
+    world.time(["/usr/bin/git", "init", "--quiet", "--initial-branch=main", repository])
+    world.time(["/usr/bin/git", "-C", repository, "commit", "--quiet", "--allow-empty", "--message=First"])
+    world.matins(
+        "add", "proposer", *shell, "--worktree", "--cwd", repository, "--prompt", "date >> notes.txt"
+    )
+    world.matins("add", "owing", *shell, "--prompt", "true", "--enable")
+    world.matins("pause", "owing")
+    world.matins("run", "owing", "--input", world.work / "from-a-file.md", "--detach")
 
 
 def filled(plan, size):
