@@ -1,4 +1,4 @@
-"""Schedule a recap of this repository in a scratch state folder, and let the dispatcher fire it."""
+"""The whole round in a scratch clone: a job fires, its check passes, and its proposal is merged."""
 
 import json
 import os
@@ -7,42 +7,86 @@ import subprocess
 import sys
 import tempfile
 import time
+from pathlib import Path
 
-from matins.agents import KEYS
+from matins import agents
 
-SCRIPT = "echo 'The last five commits:'; git log -5 --format='- %s'"
-PROMPT = "Recap the subjects of this repository's last five commits, in three bullets. Change nothing."
+ROOT = Path(__file__).resolve().parents[1]
+MATINS = [sys.executable, "-m", "matins"]
+SCRIPT = "perl -pi -e s/teh/the/ NOTES.md && echo Fix a typo"
+PROMPT = "Fix the typo in NOTES.md, and change nothing else."
+CHECK = "! grep teh NOTES.md"
 
 
-def matins(*args):
+def git(*args):
+    subprocess.run(["git", *args], check=True)
+
+
+def enter_clone(folder):
+    """It has a typo to fix, no remote, and none of the user's git settings."""
+    git("-c", "advice.detachedHead=false", "clone", "-q", "--depth=1", ROOT.as_uri(), folder)
+    os.chdir(folder)
+    os.environ |= {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_PAGER": "cat"}
+    git("remote", "remove", "origin")
+    git("checkout", "-qB", "main")
+    git("config", "user.name", "demo")
+    git("config", "user.email", "demo@localhost")
+    Path("NOTES.md").write_text("Run teh tests first.\n")
+    git("add", "NOTES.md")
+    git("commit", "-qm", "Add notes")
+
+
+def show(*args):
     print(f"\n$ matins {shlex.join(args)}", flush=True)
-    if subprocess.run([sys.executable, "-m", "matins", *args]).returncode:
+    if subprocess.run([*MATINS, *args]).returncode:
         sys.exit(1)
 
 
 def outcome():
-    lines = subprocess.check_output([sys.executable, "-m", "matins", "log", "--json"]).splitlines()
-    status = json.loads(lines[0])["status"] if lines else "waiting"
+    lines = subprocess.check_output([*MATINS, "log", "--json"]).splitlines()
+    status = json.loads(lines[-1])["status"] if lines else "waiting"
     return None if status in ("waiting", "running") else status
 
 
+def work_of(agent):
+    if agent == "shell":
+        return ["--agent", agent, "--prompt", SCRIPT]
+    keys = agents.facts(agent).keys if agent in agents.NAMES else ()
+    stored = [word for name in keys if os.environ.get(name) for word in ("--env", name)]
+    return ["--agent", agent, *stored, "--access", "edit", "--retries", "0", "--prompt", PROMPT]
+
+
+def play(agent):
+    subprocess.check_output([*MATINS, "config", "set", "notify-desktop", "false"])
+    show(
+        "add", "typos", "--when", "in 3 seconds", "--worktree", "--check", CHECK, *work_of(agent), "--enable"
+    )
+    show("tick")
+    print("(The OS timer runs that each minute. It has left a dispatcher, which sleeps to the slot.)")
+    while not (status := outcome()):
+        time.sleep(0.5)
+    if status != "ok":
+        show("show", "typos")
+        sys.exit(1)
+    show("log")
+    show("review")
+    show("diff", "typos")
+    show("merge", "typos")
+    print(f"\n$ cat NOTES.md\n{Path('NOTES.md').read_text()}", end="")
+
+
 def main(agent):
-    keys = [word for name in KEYS.get(agent, ()) if os.environ.get(name) for word in ("--env", name)]
-    prompt = SCRIPT if agent == "shell" else PROMPT
-    with tempfile.TemporaryDirectory(prefix="matins-demo-", ignore_cleanup_errors=True) as home:
-        os.environ |= {"MATINS_HOME": home, "MATINS_TIMER": "none"}
-        job = ("--agent", agent, *keys, "--prompt", prompt, "--retries", "0", "--notify-on", "never")
-        matins("add", "recap", "--when", "in 3 seconds", *job, "--enable")
-        matins("tick")
-        print("(The OS timer runs that each minute. It has left a dispatcher, which sleeps to the slot.)")
-        while not (status := outcome()):
-            time.sleep(0.5)
-        matins("log")
-        matins("show", "recap")
+    with tempfile.TemporaryDirectory(prefix="matins-demo-", ignore_cleanup_errors=True) as name:
+        scratch = Path(name).resolve()
+        enter_clone(scratch / "project")
+        os.environ |= {"MATINS_HOME": str(scratch / "state"), "MATINS_TIMER": "none"}
+        if agent == "shell":  # A real agent's login is in the real home.
+            os.environ["HOME"] = str(scratch)
+        play(agent)
+        os.chdir(ROOT)
     if agent == "shell":
         print("\nThat cost nothing and touched no crontab. With a real agent:\n\n  make demo AGENT=pi")
-    return status != "ok"
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1]))
+    main(sys.argv[1])

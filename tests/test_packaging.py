@@ -74,14 +74,18 @@ def test_an_installed_matins_runs_the_main_job_and_sets_up_pi(
 
 
 def test_make_demo_works_in_a_fresh_clone(clone, tmp_path):
-    run("git", "clone", "-q", clone, tmp_path / "fresh")
-    said = run(
-        "make",
-        "--no-print-directory",
-        "demo",
-        f"PYTHON={sys.executable}",
-        "VENV=.venv",
-        cwd=tmp_path / "fresh",
-        MAKEFLAGS="",
-    )
-    assert "\n- Packaged\n" in said and said.endswith("make demo AGENT=pi\n")
+    fresh = tmp_path / "fresh"
+    run("git", "clone", "-q", clone, fresh)
+    make = ("make", "--no-print-directory", "demo", f"PYTHON={sys.executable}", "VENV=.venv")
+    said = run(*make, cwd=fresh, MAKEFLAGS="")
+    assert "; check passed\n" in said and "\n-Run teh tests first.\n+Run the tests first.\n" in said
+    assert "$ cat NOTES.md\nRun the tests first.\n" in said and said.endswith("make demo AGENT=pi\n")
+    assert run("git", "status", "--porcelain", cwd=fresh) == ""
+    assert "matins" not in run("git", "for-each-ref", "--format=%(refname)", cwd=fresh)
+
+
+def test_the_demo_works_with_a_real_agent(matins, server):
+    env = matins.env | matins.use("pi", server).variables
+    server.play([Reply(calls=[agents.write("pi", "NOTES.md", "Run the tests first.\n")]), "Fix a typo"])
+    said = subprocess.check_output([sys.executable, ROOT / "scripts/demo.py", "pi"], env=env, text=True)
+    assert said.endswith("$ cat NOTES.md\nRun the tests first.\n")
