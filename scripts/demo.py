@@ -51,16 +51,16 @@ def outcome():
 def work_of(agent):
     if agent == "shell":
         return ["--agent", agent, "--prompt", SCRIPT]
-    keys = agents.facts(agent).keys if agent in agents.NAMES else ()
-    stored = [word for name in keys if os.environ.get(name) for word in ("--env", name)]
+    providers = agents.login(agent).known(os.environ) if agent in agents.NAMES else ()
+    keys = {name for provider in providers for name in provider.keys if os.environ.get(name)}
+    stored = [word for name in sorted(keys) for word in ("--env", name)]
     return ["--agent", agent, *stored, "--access", "edit", "--retries", "0", "--prompt", PROMPT]
 
 
 def play(agent):
     subprocess.check_output([*MATINS, "config", "set", "notify-desktop", "false"])
-    show(
-        "add", "typos", "--when", "in 3 seconds", "--worktree", "--check", CHECK, *work_of(agent), "--enable"
-    )
+    job = ("--when", "in 3 seconds", "--worktree", "--check", CHECK, *work_of(agent))
+    show("add", "typos", *job, "--enable")
     show("tick")
     print("(The OS timer runs that each minute. It has left a dispatcher, which sleeps to the slot.)")
     while not (status := outcome()):

@@ -84,8 +84,13 @@ def test_make_demo_works_in_a_fresh_clone(clone, tmp_path):
     assert "matins" not in run("git", "for-each-ref", "--format=%(refname)", cwd=fresh)
 
 
-def test_the_demo_works_with_a_real_agent(matins, server):
-    env = matins.env | matins.use("pi", server).variables
+def test_the_demo_works_with_a_real_agent(matins, server, tmp_path):
+    setup, pi = matins.use("pi", server), tmp_path / "offline/pi"
+    # The demo stores only keys, so the variables that keep Pi offline go in a script.
+    offline = " ".join(f"{name}={value}" for name, value in setup.variables.items())
+    agents.save(pi, f'#!/bin/sh\n{offline} exec "{setup.program}" "$@"\n')
+    pi.chmod(0o755)
+    env = matins.env | {"PATH": f"{pi.parent}:{matins.env['PATH']}"}
     server.play([Reply(calls=[agents.write("pi", "NOTES.md", "Run the tests first.\n")]), "Fix a typo"])
     said = subprocess.check_output([sys.executable, ROOT / "scripts/demo.py", "pi"], env=env, text=True)
     assert said.endswith("$ cat NOTES.md\nRun the tests first.\n")
