@@ -9,6 +9,7 @@ from matins.engine import planning
 from matins.fleet import ledger_flow, wire
 from matins.fleet.step import step
 from matins.model import timing
+from matins.model.item import Data, new_item
 from matins.model.job import Job, Spec
 from matins.model.run import Cause, fresh
 from matins.store.fleet import Scratch
@@ -184,3 +185,18 @@ def test_a_queues_job_backs_off_and_a_worker_is_given_the_alert():
             flow.step(START + minute * MINUTE + 1, {"kind": "ended", "ticket": "t", "run": ended})
             alerts += flow.alerts
     assert flow.log[-1] == ("skipped", "failing", 2) and alerts == ["a is backing off"]
+
+
+def test_a_done_job_is_not_over_while_it_owes_another_attempt_at_an_input():
+    flow, later = Flow("in 1 hour"), START + 2 * HOUR
+    flow.end(START + HOUR + 1, flow.claim(START + HOUR))
+    assert flow.progress.is_over
+    item = new_item(enabled("1h"), "input", "input", later)._replace(data=(Data("input", "text"),))
+    flow.step(later, request={"kind": "ask", "id": item.run_id, "item": wire.pack_item(item)})
+    offline = {"status": "failed", "reason": "network", "details": {"passing": True}}
+    flow.end(later + 1, flow.claim(later, "u"), "u", **offline)
+    assert flow.progress.state == "done" and not flow.progress.is_over
+    flow.step(again := flow.progress.wake_at)
+    assert not flow.progress.is_over
+    flow.end(again + 1, flow.claim(again, "v"), "v")
+    assert flow.progress.is_over

@@ -111,15 +111,12 @@ class JobFlow:
         """False if the job has been over for long enough to go."""
         wake_at = self.progress.wake_at
 
-        def is_over() -> bool:
-            return self.progress.state in ("done", "deleted") and not self.progress.open
-
         def has_news() -> bool:
-            changed = self.progress.wake_at != wake_at or is_over() != was_over
+            changed = self.progress.wake_at != wake_at or self.progress.is_over != was_over
             pending = self._may_renew() or self._needs_watching() or self._needs_stopping()
             return bool(self.inbox) or changed or pending
 
-        was_over = is_over()
+        was_over = self.progress.is_over
         length = None if wake_at is None else timedelta(milliseconds=wake_at - _now())
         with suppress(TimeoutError):
             await workflow.wait_condition(has_news, timeout=_LINGER if was_over else length)

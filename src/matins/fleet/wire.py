@@ -96,6 +96,11 @@ class Progress(NamedTuple):
     lost: Sequence[str] = ()
     """The tickets of runs that were given up, and whose workers may yet say how they ended."""
 
+    @property
+    def is_over(self) -> bool:
+        """A job that is done may still owe an input, or another attempt at one."""
+        return self.state in ("done", "deleted") and not (self.open or self.ready) and self.wake_at is None
+
 
 def progress_of(fields: Mapping[str, Any]) -> Progress:
     return Progress(**{name: value for name, value in fields.items() if name in Progress._fields})
