@@ -84,6 +84,7 @@ def take_records(store: Store, records: Iterable[Json]) -> None:
             continue  # This is a worker's store, and the run is its guest's.
         if not old or old.status in OPEN or run.remote.stamp > old.remote.stamp:
             fleet.put_copy(store, run)
+            fleet.note_result(store, run)
 
 
 def give_up(store: Store, run: Run, progress: Progress, now: int) -> None:

@@ -8,7 +8,7 @@ from temporalio.client import Client
 
 from matins import clock
 from matins.errors import BadInput, Failure, quote
-from matins.fleet import cache, calls, server
+from matins.fleet import cache, calls, results, server
 from matins.fleet.calls import Seen
 from matins.fleet.wire import Json
 from matins.model import options
@@ -55,6 +55,9 @@ def one(store: Store, name: str, *, history: bool, needed: bool) -> None:
     ):
         try:
             _pull(store, name, history)
+            if results.may_have_gap(store, name):
+                _pull(store, name, True)
+            results.file(store, name)
         except Failure as error:
             if needed and not fleet.copies(store, name):
                 raise Failure(f"this machine has no job {quote(name)}, and {error}") from None
@@ -72,6 +75,7 @@ def progress_only(store: Store, name: str) -> None:
         _mind_abandoned(store, [seen], clock.now())
     else:
         _pull(store, name, False)
+    results.file(store, name)
 
 
 def _pull(store: Store, name: str | None, history: bool) -> list[str]:
@@ -109,6 +113,7 @@ def _pull(store: Store, name: str | None, history: bool) -> list[str]:
             values.put(store, "facts", cache.SERVED, names)
     if history:
         _from_workers(store, found.workers, name, now)
+        results.file(store, name)
     return hidden
 
 

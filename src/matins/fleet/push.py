@@ -7,7 +7,7 @@ from functools import partial
 
 from matins import clock
 from matins.errors import BadInput, Failure, quote
-from matins.fleet import cache, wire
+from matins.fleet import cache, results, wire
 from matins.model.job import Job
 from matins.store import Store, fleet, jobs, pending, runs, values
 
@@ -20,6 +20,8 @@ def changed(store: Store, job: Job, old: Job | None, now: int) -> None:
         _may_move(store, job, old)
     if job.spec.on and len(json.dumps(wire.define(job, 0, now))) > wire.MOST_DEFINITION:
         raise BadInput("a job on a queue may take 512 KiB as JSON; put the bulk of its prompt in a file")
+    if job.spec.on and not (old and old.spec.on and old.created_at == job.created_at):
+        results.subscribe(store, job.key, now)
     link = fleet.link(store, job.key)
     if not link.sender:
         link = link._replace(before=cache.saved(old))

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from temporalio.client import Client
 
 from matins.errors import BadInput, Failure, quote
-from matins.fleet import cache, calls, follow, server, wire
+from matins.fleet import cache, calls, follow, results, server, wire
 from matins.fleet.wire import Json
 from matins.model.intake import FirstFinds
 from matins.model.item import Item
@@ -95,6 +95,7 @@ def _request(store: Store, job: Job, request: Json) -> Json:
     with store.write():
         cache.take(store, progress, None)
         cache.take_records(store, progress.recent)
+        results.file(store, job.id)
     answer: Json = reply["run"]
     if "refusal" in answer:
         raise BadInput(answer["refusal"])

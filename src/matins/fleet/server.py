@@ -17,7 +17,7 @@ from temporalio.runtime import LoggingConfig, Runtime, TelemetryConfig
 from temporalio.service import RetryConfig, RPCError, RPCStatusCode, TLSConfig
 
 from matins import plain
-from matins.errors import Failure
+from matins.errors import Failure, quote
 from matins.store import Store, settings
 
 T = TypeVar("T")
@@ -95,6 +95,11 @@ def call(store: Store, work: Callable[[Client], Awaitable[T]]) -> T:
 
 
 def unreachable(to: Address, error: Exception) -> Unreachable:
+    if isinstance(error, RPCError) and error.status == RPCStatusCode.NOT_FOUND and not is_missing(error):
+        return Unreachable(
+            f"the Temporal server {to.host} has no namespace {quote(to.namespace)}; make it with "
+            f'"temporal operator namespace create --namespace {to.namespace}", or set "temporal-namespace"'
+        )
     return Unreachable(f"cannot use the Temporal server {to.host}: {cause(error)}")
 
 

@@ -11,7 +11,7 @@ from matins.model.job import Job
 from matins.model.message import Incident, Notice
 from matins.model.run import Run
 from matins.notify import inbox, outbox, wording
-from matins.store import Store, accounts, jobs, messages
+from matins.store import Store, accounts, jobs, messages, runs
 
 REMIND_AFTER = clock.DAY
 
@@ -33,6 +33,27 @@ def run_closed(store: Store, job: Job, run: Run, now: int) -> None:
         _held(store, job, run, hold, now)
     elif run.status == "failed":
         _failed(store, job, run, now)
+
+
+def run_heard_of(store: Store, job: Job, run: Run, *, is_newest: bool) -> None:
+    """A record that a queue made. It is filed and not sent, since a worker has sent it."""
+    at = run.finished_at or run.created_at
+    if run.status == "ok":
+        messages.remove_entries(store, messages.unread_of_run(store, run.id))  # It was taken for lost.
+        _file_success(store, job, run, at)
+        if run.attempt > 1:
+            inbox.withdraw(store, _trying(run))
+        if is_newest:
+            messages.mend(store, job.id, job.key, run.scope)
+    elif run.reason == "once_missed":
+        inbox.file(store, "missed", f"missed {job.key}", wording.missed(run), at, job, run)
+    elif run.status == "failed" and not (run.reason == "reserve" and run.next):
+        _file_failure(store, job, run, at)
+        if not is_newest and (last := runs.last_record(store, job.id)) and last.status == "ok":
+            messages.mend(store, job.id, job.key, run.scope)
+    elif run.reason == "budget" and run.cause.budget:
+        topic = f"budget {job.key} {run.cause.budget}"
+        inbox.file(store, "budget", topic, wording.budget(run), at, job, run)
 
 
 def needs_review(store: Store, job: Job, now: int) -> None:
@@ -86,18 +107,7 @@ def policy(job: Job, run: Run) -> str:
 
 
 def _succeeded(store: Store, job: Job, run: Run, now: int) -> None:
-    said = (run.final_text or "").strip()
-    silent, denied = run.is_silent, bool(run.denied)
-    if said and not silent and not run.start.inside:
-        keep = 1 if _is_shell(job, run) else inbox.ANSWERS_KEPT
-        inbox.file(store, "answer", f"answer {job.key}", wording.answer(run), now, job, run, keep=keep)
-    elif run.worktree and run.worktree.diffstat:
-        topic = f"proposal {job.key} {run.worktree.branch}"
-        inbox.file(store, "answer", topic, wording.proposed(run), now, job, run)
-    elif denied:
-        inbox.file(store, "answer", f"refusal {job.key}", wording.refusal(run), now, job, run)
-    elif run.notes or run.blocked:
-        inbox.file(store, "answer", f"notes {job.key}", wording.noted(run), now, job, run)
+    _file_success(store, job, run, now)
     if run.trigger != "reply":
         if run.attempt > 1:
             inbox.withdraw(store, _trying(run))
@@ -105,8 +115,9 @@ def _succeeded(store: Store, job: Job, run: Run, now: int) -> None:
     if _is_rehearsal(job, run):
         return
 
+    said = (run.final_text or "").strip()
     wanted = policy(job, run) == "always" or (policy(job, run) == "change" and _is_new(store, job, said))
-    readers = _audience(store, job, run) if wanted and not silent else []
+    readers = _audience(store, job, run) if wanted and not run.is_silent else []
     _recovered(store, job, run, readers, now)
 
 
@@ -234,6 +245,21 @@ def _end(store: Store, subject: str) -> list[Incident]:
     if ended := messages.incidents(store, subject):
         messages.end_incidents(store, subject)
     return ended
+
+
+def _file_success(store: Store, job: Job, run: Run, now: int) -> None:
+    proposal = run.worktree and run.worktree.diffstat and f"proposal {job.key} {run.worktree.branch}"
+    if (run.final_text or "").strip() and not run.is_silent and not run.start.inside:
+        keep = 1 if _is_shell(job, run) else inbox.ANSWERS_KEPT
+        # Only the inbox lists a queue's proposals, so no later answer may take the place of one.
+        topic = (run.remote.queue and proposal) or f"answer {job.key}"
+        inbox.file(store, "answer", topic, wording.answer(run), now, job, run, keep=keep)
+    elif proposal:
+        inbox.file(store, "answer", proposal, wording.proposed(run), now, job, run)
+    elif run.denied:
+        inbox.file(store, "answer", f"refusal {job.key}", wording.refusal(run), now, job, run)
+    elif run.notes or run.blocked:
+        inbox.file(store, "answer", f"notes {job.key}", wording.noted(run), now, job, run)
 
 
 def _file_failure(store: Store, job: Job, run: Run, now: int) -> None:

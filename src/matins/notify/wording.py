@@ -11,6 +11,7 @@ from matins.model.run import Run
 if TYPE_CHECKING:
     from matins.model.holds import Hold
     from matins.model.item import Item
+    from matins.model.proposal import Worktree
 
 
 def answer(run: Run) -> Notice:
@@ -158,8 +159,22 @@ def facts(run: Run) -> str:
         lines.append(f"The sandbox refused: {plain.line(', '.join(run.blocked))}")
     if (worktree := run.worktree) and (summary := worktree.summary()):
         lines.append(plain.line(f"It left {summary}", 400))
-        lines.append(f"Read it: matins diff {worktree.proposal}" if worktree.proposal else "")
+        if run.remote.worker:
+            lines += _on_a_worker(worktree, run.remote.worker)
+        elif worktree.proposal:
+            lines.append(f"Read it: matins diff {worktree.proposal}")
     return _lines(*lines)
+
+
+def _on_a_worker(worktree: "Worktree", worker: str) -> list[str]:
+    import shlex
+
+    diff = shlex.join(["git", "-C", worktree.repository, "diff", f"{worktree.base[:12]}...{worktree.branch}"])
+    step = f"Read it: {worktree.pr}" if worktree.pr else f"Read it there: {diff}"
+    return [
+        plain.line(each, 1000)
+        for each in (f"It is the branch {worktree.branch} on the worker {worker}.", step)
+    ]
 
 
 def _refused(run: Run) -> str:

@@ -81,7 +81,8 @@ def put_link(store: Store, new: Link) -> None:
 
 
 def unlink(store: Store, job_key: int) -> None:
-    store.db.execute("DELETE FROM fleet_jobs WHERE job_key = ?", (job_key,))
+    for table in ("fleet_jobs", "fleet_made"):
+        store.db.execute(f"DELETE FROM {table} WHERE job_key = ?", (job_key,))
 
 
 def unsent(store: Store) -> list[Link]:
@@ -138,6 +139,32 @@ def put_copy(store: Store, run: Run) -> None:
 
 def remove_copy(store: Store, run_id: str) -> None:
     store.db.execute("DELETE FROM runs WHERE id = ?", (run_id,))
+
+
+def put_made(store: Store, job_key: int, since: int) -> None:
+    store.db.execute("REPLACE INTO fleet_made (job_key, since) VALUES (?, ?)", (job_key, since))
+
+
+def note_result(store: Store, run: Run) -> None:
+    """If this machine made its job. A run is news once, and again if it turns out to have ended ok."""
+    query = """INSERT INTO fleet_results (run_id, job_key, ok)
+        SELECT ?, job_key, ? FROM fleet_made WHERE job_key = ? AND since <= ?
+        ON CONFLICT DO UPDATE SET ok = 1, filed = 0 WHERE excluded.ok AND NOT ok"""
+    store.db.execute(query, (run.id, run.status == "ok", run.job_key, run.finished_at))
+
+
+def unfiled(store: Store, name: str | None) -> list[str]:
+    """The ids of the noted runs that the inbox has yet to get, in the order of their ends."""
+    query = """SELECT run_id FROM fleet_results INDEXED BY fleet_results_unfiled CROSS JOIN runs ON runs.id = run_id
+        WHERE NOT filed AND job_id = coalesce(?, job_id) ORDER BY finished_at, position"""
+    return [row[0] for row in store.db.execute(query, (name,))]
+
+
+def mark_filed(store: Store, run: Run) -> bool:
+    """False if a later run of its job was filed before it."""
+    store.db.execute("UPDATE fleet_results SET filed = 1 WHERE run_id = ?", (run.id,))
+    query = "UPDATE fleet_made SET through = iif(?3, through, ?1) WHERE job_key = ?2 AND through <= ?1"
+    return bool(store.db.execute(query, (run.finished_at, run.job_key, run.status == "skipped")).rowcount)
 
 
 def finished_guests(store: Store, name: str | None, after: int, limit: int) -> list[Run]:
