@@ -1,6 +1,8 @@
 """`--each`, `on file`, `on push` and `--folders`, through real ticks and runners."""
 
+import sqlite3
 import subprocess
+from contextlib import closing
 
 import pytest
 
@@ -19,13 +21,19 @@ def tick(matins):
     def once():
         minute = next(minutes)
         matins("tick", at=f"2030-01-01T{minute // 60:02}:{minute % 60:02}:05Z")
-        matins.until(lambda: not matins.processes())
+        # One runner may start the next between two looks at the processes, so the store is asked too.
+        matins.until(lambda: not is_running(matins) and not matins.processes())
         got = matins.user_home / "got"
         lines = got.read_text().splitlines() if got.exists() else []
         got.unlink(missing_ok=True)
         return lines
 
     return once
+
+
+def is_running(matins):
+    with closing(sqlite3.connect(matins.home / "matins.db")) as db:
+        return db.execute("SELECT 1 FROM runs WHERE status = 'running'").fetchone()
 
 
 def git(folder, *args):
@@ -99,6 +107,7 @@ def test_run_tries_a_job_with_a_source_on_its_first_find(matins):
     matins.shell("a", 'cat "$MATINS_INPUT"', "--each", "seq 2")
     assert matins.json("run", "a")[0]["finalText"] == "1"
     assert [(each["item"], each["reason"]) for each in matins.json("queue")] == [("2", "disabled")]
+    assert matins.json("run", "a")[0]["item"] == waiting["item"]
     assert matins.json("run", "a")[0]["error"] == "its source has nothing new"
 
 
@@ -200,3 +209,30 @@ def test_the_options_come_from_a_markdown_file_and_go_back_to_it(matins):
     [job] = matins.json("get", "a")
     assert (job["each"], job["perDay"], job["window"]) == ("seq 2", 200, "23:00-07:00")
     assert "per-day: 200" in matins("export", "a", "--to", "-").stdout
+
+
+def test_an_event_reaches_its_run_though_nothing_has_changed(matins, tick):
+    matins.shell("a", NOTE, "--each", "seq 3", "--if-changed", "echo same", "--enable", when="10m", at=START)
+    assert tick() == ["1", "2", "3"]
+
+
+def test_a_large_output_reaches_a_followers_folders_and_its_source(matins):
+    for name in "xy":
+        (matins.folder / name).mkdir()
+    matins.shell("leader", "seq 300000")
+    last = 'tail -1 "$MATINS_INPUT"'
+    matins.shell("a", last, "--folders", str(matins.folder / "*"), "--enable", when="after leader")
+    matins.shell("b", last, "--each", last, "--enable", when="after leader")
+    matins("run", "leader", "--json")
+    assert [run["finalText"] for run in matins.settled(count=4) if run["jobId"] != "leader"] == ["300000"] * 3
+
+
+def test_kill_ends_the_runs_of_the_other_folders_too(matins):
+    for name in "xyz":
+        (matins.folder / name).mkdir()
+    matins.shell("a", "touch began; sleep 60", "--folders", str(matins.folder / "*"))
+    matins("run", "a", "--detach")
+    matins.until((matins.folder / "x/began").exists)
+    matins("kill", "a")
+    assert [run["reason"] for run in matins.settled(count=3)] == ["killed"] * 3
+    assert [path.parent.name for path in matins.folder.glob("*/began")] == ["x"]

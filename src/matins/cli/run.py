@@ -37,9 +37,7 @@ def run_command(store: Store, args: Namespace) -> int:
 
 
 def retry_flags(parser: ArgumentParser) -> None:
-    parser.epilog = (
-        "With no --run-id: all that was set aside, or else the item that failed or was dropped last."
-    )
+    parser.epilog = "With no --run-id: all that was set aside, or else what failed or was dropped last."
     parser.add_argument("name", nargs="?", metavar="NAME")
     parser.add_argument("--run-id", metavar="ID", help="the item that this run was for")
     parser.add_argument("--detach", action="store_true", help="return at once")
@@ -142,6 +140,8 @@ def _has_piped_data() -> bool:
 
 def _see_through(store: Store, run: Run, args: Namespace) -> int:
     """With `--folders`, each folder's run in turn."""
+    if run.status == "skipped" and not args.json:
+        raise Failure(f"{quote(run.job_id)} was not run ({run.reason}): {run.error}")
     status, siblings = _see_one_through(store, run, args)
     for run_id in siblings if status != 130 else ():
         if other := runs.get(store, run_id):
@@ -154,8 +154,6 @@ def _see_through(store: Store, run: Run, args: Namespace) -> int:
 
 
 def _see_one_through(store: Store, run: Run, args: Namespace) -> tuple[int, Sequence[str]]:
-    if run.status == "skipped" and not args.json:
-        raise Failure(f"{quote(run.job_id)} was not run ({run.reason}): {run.error}")
     try:
         if not args.detach:
             run = _follow(store, run, args.json)

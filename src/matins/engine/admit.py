@@ -89,7 +89,7 @@ def admitted(store: Store, job: Job, item: Item, go: Go, now: int) -> Item:
     if not item.asked and item.fallback != (go == "fall back"):
         # A session belongs to the account that it began on.
         item = item._replace(fallback=not item.fallback).afresh()
-    if item.continuation:
+    if item.continuation or item.delivers:
         return item._replace(trigger="resume") if item.resumes else item
     if not item.gated:
         unchanged = items.waiting_for(store, job.key, "unchanged")
@@ -151,12 +151,14 @@ def _delay(store: Store, job: Job, item: Item, delay: Delay, spending: Spending,
     waiting = item._replace(
         wait=delay.wait, why=delay.message, not_before=delay.until, held_by=hold and hold.account
     )
+    if item.asked and delay.wait in ("budget", "reserve"):
+        waiting = waiting._replace(asked=False)
     if item.wait in ("hold", "reserve"):
         waiting = waiting._replace(allowance_from=now)
     if delay.wait != item.wait:
         waiting = waiting._replace(waiting_since=now, alerted=False)
     if delay.wait == "aside":
-        if not items.of_job(store, job.key, "aside"):
+        if not items.has_aside(store, job.key):
             alerts.set_aside(store, job, waiting, now)
         transitions.move(store, waiting, "set aside")
         return
@@ -189,7 +191,9 @@ def _with_later_answers(store: Store, job: Job, item: Item) -> Item:
     if obstacles.agent_of(store, job) == "shell":
         return item
     while (later := items.next_in_folder(store, job.key, item.folder, item.position or 0)) and (
-        later.kind == "after" and not later.continuation and item.size + later.size <= MOST_PILED_UP
+        later.kind == "after"
+        and not (later.continuation or later.delivers)
+        and item.size + later.size <= MOST_PILED_UP
     ):
         item = item._replace(data=(*item.data, *later.data))
         transitions.move(store, later, "merge")

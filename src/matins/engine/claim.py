@@ -53,7 +53,7 @@ def owe_slot(store: Store, job: Job, slot: Item, now: int) -> None:
     """A job owes at most one in each folder, so a newer slot joins the one that it owes."""
     if runs.is_claimed(store, job.key, slot.key):
         return
-    slot = slot._replace(listed=not slot.is_look(job))
+    slot = slot._replace(listed=not slot.is_look(job), is_poll=slot.is_look(job))
     older = items.slot_of(store, job.key, slot.folder)
     if older is None:
         transitions.claim(store, slot)

@@ -87,6 +87,9 @@ def _looked(store: Store, job: Job, item: Item, run: Run, limits: Limits, now: i
         return transitions.end(
             store, item._replace(wait="disabled", not_before=clock.NEVER), "owe again", run, now
         )
+    if item.finds and item.finds.of not in ("", job.watched):  # It was edited meanwhile.
+        put_back(store, item._replace(finds=None), now, now)
+        return run.put_back()
     try:
         with store.savepoint():
             run = intake.take_finds(store, job, item, run, limits, now)

@@ -1,5 +1,6 @@
 """Making items of inputs, and of what a look at a source found. All of this happens inside a transaction."""
 
+import os
 from collections.abc import Sequence
 from functools import partial
 
@@ -28,13 +29,16 @@ def follow_job(store: Store, job: Job, old: Job | None, now: int) -> None:
     )
     taken = intakes.get(store, job.key)
     taken = taken._replace(was_enabled=taken.was_enabled or (old is not None and old.started is not None))
-    if old and _what_it_watches(old) != _what_it_watches(job):
+    if old and old.watched != job.watched:
         taken = taken._replace(state={}, has_looked=False, first_finds=None)
+    if old and old.source and not job.source:
+        _leave_source(store, job)
     intakes.put(store, job.key, taken, each_tick=is_on and schedule.kind == "file")
     if not is_on or (was_on and not is_new):
         return
     # A branch is looked at now, so that a push before its first poll is seen as one.
-    if schedule.push is not None or (schedule.kind == "later" and not pending.is_busy(store, job.key)):
+    is_owed = pending.is_busy(store, job.key) and old is not None and old.schedule == job.schedule
+    if schedule.push is not None or (schedule.kind == "later" and not is_owed):
         _owe_now(store, job, now)
 
 
@@ -65,11 +69,17 @@ def take_finds(store: Store, job: Job, item: Item, run: Run, limits: Limits, now
         taken._replace(state=item.finds.state, has_looked=taken.has_looked or events is not None),
     )
     alerts.source_works(store, job, run, now)
-    if item.asked and not new:
+    waiting = items.next_in_folder(store, job.key, "")
+    # Someone who asks gets the event that is first in line.
+    first = waiting if item.asked and waiting and waiting.kind == "event" else None
+    if item.asked and not (new or first):
         return transitions.end(
             store, item._replace(finds=None), "drop", run.skipped("gate", "its source has nothing new"), now
         )
     transitions.dissolve(store, item)
+    if first:
+        transitions.move(store, _as_asked(first, item), "wait")
+        item = item._replace(asked=False)
     if source == "folders":
         _owe_folders(store, job, item, [each.key for each in new], now)
     elif new and source:
@@ -82,6 +92,13 @@ def take_finds(store: Store, job: Job, item: Item, run: Run, limits: Limits, now
             is_first=not taken.has_looked and source != "push",
             now=now,
         )
+    # A look that outlasts the gap between slots must not keep its own events from running.
+    if (
+        (poll := items.slot_of(store, job.key, ""))
+        and poll.is_poll
+        and items.next_in_folder(store, job.key, "")
+    ):
+        transitions.move(store, poll, "merge")
     return run
 
 
@@ -89,9 +106,13 @@ def choose_first_finds(store: Store, job: Job, choice: FirstFinds, now: int) -> 
     """Run what the first look found, or pass it over. Returns how many waited for that."""
     intakes.put(store, job.key, intakes.get(store, job.key)._replace(first_finds=choice))
     waiting = items.waiting_for(store, job.key, "backfill")
+    if choice == "from-now" and job.state == "disabled":  # Also what a trial run found.
+        waiting = [each for each in items.of_job(store, job.key, "owed") if each.trigger == "event"]
     for item in waiting:
         if choice == "backfill":
-            transitions.move(store, item._replace(wait="due", not_before=0, since=now, why=None), "wait")
+            transitions.move(
+                store, item._replace(wait="due", not_before=0, since=now, why=None, is_backlog=True), "wait"
+            )
         else:
             transitions.move(store, item, "merge")
     if choice == "from-now" and waiting:
@@ -132,11 +153,6 @@ def in_line(store: Store, item: Item) -> Item:
     if item.asked or not items.next_in_folder(store, item.job_key, item.folder):
         return item
     return item._replace(wait="turn", not_before=NEVER, why="an earlier item of this job comes first")
-
-
-def _what_it_watches(job: Job) -> object:
-    schedule = job.plan().schedule
-    return job.spec.each, job.spec.cwd, schedule.file, schedule.push
 
 
 def _counts(item: Item) -> bool:
@@ -183,10 +199,8 @@ def _owe_events(
         new_item(job, "event", "event", now, each.key)._replace(data=(Data(source, each.text),))
         for each in events
     ]
-    if look.asked:  # Whoever asked follows the look by its run's id, and so sees the first of them run.
-        transitions.claim(
-            store, owed.pop(0)._replace(asked=True, listed=False, run_id=look.run_id, detached=look.detached)
-        )
+    if look.asked:
+        transitions.claim(store, _as_asked(owed.pop(0), look))
     choice, most = (
         intakes.get(store, job.key).first_finds,
         intake.per_day(job, obstacles.agent_of(store, job)),
@@ -203,7 +217,20 @@ def _owe_events(
         alerts.many_at_first(store, job, len(events), most, now)
         return
     for item in _without_joined(store, job, owed):
-        transitions.claim(store, in_line(store, item))
+        transitions.claim(store, in_line(store, item._replace(is_backlog=is_first and choice == "backfill")))
+
+
+def _as_asked(event: Item, look: Item) -> Item:
+    """Whoever asked follows the look by its run's id, and so sees this run."""
+    event = event._replace(asked=True, listed=False, run_id=look.run_id, detached=look.detached)
+    return event._replace(wait="due", not_before=0, why=None)
+
+
+def _leave_source(store: Store, job: Job) -> None:
+    """What waited for a choice gets in line, and so does a slot that was to look."""
+    for item in items.of_job(store, job.key, "owed"):
+        if item.is_poll or item.wait == "backfill":
+            transitions.move(store, item._replace(is_poll=False, wait="due", not_before=0, why=None), "wait")
 
 
 def _without_joined(store: Store, job: Job, owed: list[Item]) -> list[Item]:
@@ -211,12 +238,12 @@ def _without_joined(store: Store, job: Job, owed: list[Item]) -> list[Item]:
     if job.source == "file":
         waiting = {each.key for each in items.of_job(store, job.key, "owed") if each.attempt == 1}
         return [item for item in owed if item.key not in waiting]
-    first = items.next_in_folder(store, job.key, "")
-    if not (job.source == "push" and owed and first and first.kind == "event" and first.attempt == 1):
+    last = items.last_untried_event(store, job.key)
+    if not (job.source == "push" and owed and last):
         return owed
-    if first.key.partition("..")[0] != owed[0].key.partition("..")[0]:
+    if last.key.partition("..")[0] != owed[0].key.partition("..")[0]:
         return owed
-    transitions.move(store, first._replace(key=owed[0].key, data=owed[0].data), "wait")
+    transitions.move(store, last._replace(key=owed[0].key, data=owed[0].data), "wait")
     return []
 
 
@@ -242,10 +269,20 @@ def _owe_folders(store: Store, job: Job, look: Item, folders: list[str], now: in
     if look.asked:
         shares[0] = shares[0]._replace(run_id=look.run_id, siblings=tuple(each.run_id for each in shares[1:]))
     for share in shares:
+        share = share._replace(data=tuple(_own_copy(store, job, piece, share) for piece in share.data))
         if share.kind == "slot" and not share.asked:
             claim.owe_slot(store, job, share, now)
         else:
             transitions.claim(store, share)
+
+
+def _own_copy(store: Store, job: Job, piece: Data, item: Item) -> Data:
+    """A file of data is kept only as long as the item that it is named for."""
+    if not piece.file:
+        return piece
+    own = piece._replace(file=(name := os.path.join("items", item.id)))
+    os.link(os.path.join(job.folder(store.home), piece.file), os.path.join(job.folder(store.home), name))
+    return own
 
 
 def _note_passed_over(store: Store, job: Job, count: int, now: int) -> None:

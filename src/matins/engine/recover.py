@@ -5,7 +5,7 @@ from matins.engine import claim, close, idle, planning, upgrade
 from matins.errors import Failure
 from matins.execute import active
 from matins.model import timing
-from matins.model.run import Run
+from matins.model.run import Reason, Run
 from matins.schedule import slots
 from matins.store import Store, items, jobs, runs
 
@@ -35,14 +35,9 @@ def after_restore(store: Store, now: int) -> None:
         for run in runs.running(store):
             close.close(store, run.failed("interrupted", why), now, final=True)
         for item in items.in_states(store, "owed"):
-            close.drop(
-                store,
-                jobs.by_key(store, item.job_key),
-                item,
-                "missed" if item.is_bare else "dropped",
-                why,
-                now,
-            )
+            job = jobs.by_key(store, item.job_key)
+            missed: Reason = "once_missed" if job.plan().schedule.is_one_shot else "missed"
+            close.drop(store, job, item, missed if item.is_bare else "dropped", why, now)
         for job in list(jobs.listed(store)):
             planning.end_if_over(store, job.key, now)
 

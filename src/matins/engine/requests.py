@@ -43,9 +43,11 @@ def kill(store: Store, job: Job, why: str, now: int) -> list[Run]:
     with store.write():
         upgrade.adopt(store)
         ended = [run for run in runs.running(store, job.id) if run.job_key == job.key]
-        if not ended:
-            first = items.asked_for(store, job.key) or items.of_job(store, job.key, "owed", limit=1)
-            ended = [item.as_run() for item in first]
+        asked = items.asked_for(store, job.key)
+        if ended:  # The rest of the same request goes too.
+            ended += [item.as_run() for item in asked if item.folder]
+        else:
+            ended = [item.as_run() for item in asked or items.of_job(store, job.key, "owed", limit=1)]
         for run in ended:
             if run.pid is None:
                 close.close(store, run.failed("killed", why), now)
@@ -108,7 +110,7 @@ def ask(store: Store, job: Job, item: Item, now: int) -> Item | None:
 
 
 def owe_again(store: Store, job: Job, run_id: str | None, now: int, detached: bool) -> Item:
-    """Inside a transaction. With no run named: all that was set aside, or else the item that ended last.
+    """Inside a transaction. With no run named: all that was set aside, or else what ended last.
 
     Returns the first, which counts as asked for. The others wait their turn.
     """
@@ -120,7 +122,12 @@ def owe_again(store: Store, job: Job, run_id: str | None, now: int, detached: bo
             each for each in ended if each.kind != "reply" and (each.state == "failed" or each.has_data)
         ]
         tried = [each for each in items.of_job(store, job.key, "owed") if each.attempt > 1]
-        chosen = items.of_job(store, job.key, "aside") or tried[:1] or (failed or ended)[-1:]
+        last = (failed or ended)[-1:]
+        if failed and last[0].state == "dropped":
+            last = [
+                each for each in failed if (each.state, each.not_before) == ("dropped", last[0].not_before)
+            ]
+        chosen = items.of_job(store, job.key, "aside") or tried[:1] or last
     if not chosen:
         raise BadInput(
             f'{quote(job.id)} has nothing that failed or was dropped; "matins run {job.id}" runs it'
@@ -158,12 +165,15 @@ def _item_of_record(store: Store, job: Job, run_id: str, now: int) -> Item:
 
 def _revived(store: Store, item: Item, asked: bool, now: int) -> Item:
     """With its data, and with its retries and its budget anew."""
+    # The rest of a heap of events still count towards --per-day, and so may take many days.
+    is_of_a_heap = not asked and item.trigger in ("input", "event")
+    trigger = "reply" if item.kind == "reply" else item.trigger if is_of_a_heap else "retry"
     if item.state in ("failed", "dropped"):
         item = item._replace(run_id=new_id(now), attempt=item.attempt + 1)
     if item.continuation and item.continuation.why == "check":
         item = item.afresh()
     item = item._replace(asked=asked, listed=False, since=now, allowance_from=now, wait="due", not_before=0)
-    item = item._replace(trigger="reply" if item.kind == "reply" else "retry", retried=0, tokens=0, cost=0)
+    item = item._replace(trigger=trigger, is_backlog=is_of_a_heap, retried=0, tokens=0, cost=0)
     return transitions.move(store, item._replace(why=None), "wait" if item.state == "owed" else "retry")
 
 

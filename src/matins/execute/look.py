@@ -55,11 +55,12 @@ def perform(store: Store, job: Job, item: Item, run: Run, profile: Profile, watc
         script = partial(
             _script, job, _environment(store, job, item, run, profile, watch), watch, limits, mask
         )
-        first = items.next_in_folder(store, job.key, "")
-        waiting = first.key if first and first.kind == "event" and first.attempt == 1 else None
+        last = items.last_untried_event(store, job.key)
         finds = sources.look(
-            source, sources.Look(job, intakes.get(store, job.key).state, waiting, item.asked, script)
+            source,
+            sources.Look(job, intakes.get(store, job.key).state, last and last.key, item.asked, script),
         )
+        finds = finds._replace(of="" if job.state == "guest" else job.watched)
         return item._replace(finds=_within(finds, limits, mask)), run.succeeded()
     except (Failure, OSError) as error:
         if watch.stop and watch.stop.reason != "timeout":
@@ -73,7 +74,7 @@ def _environment(
 ) -> dict[str, str]:
     env = environment.of_commands(store, job, profile, run.id)
     last_ok, given = runs.last_ok(store, job), os.path.join(watch.place.scratch(), "input")
-    home.write(given, "\n".join(piece.text for piece in item.data))
+    home.write(given, "\n".join(piece.whole(job.folder(store.home)) for piece in item.data))
     times = {"MATINS_DUE_AT": run.due_at, "MATINS_LAST_OK_AT": last_ok and last_ok.started_at}
     return env | {name: clock.iso(at) or "" for name, at in times.items()} | {"MATINS_INPUT": given}
 

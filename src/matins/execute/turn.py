@@ -12,7 +12,6 @@ from matins.execute.attempt import Attempt
 from matins.execute.meter import Meter
 from matins.execute.stream import Stream
 from matins.execute.watch import Stop
-from matins.model.item import Data
 from matins.model.mask import Mask
 from matins.model.profiles import Profile
 from matins.model.run import Run, Session
@@ -146,7 +145,9 @@ def _request(attempt: Attempt) -> Request:
     prompt, pieces = attempt.item.message(job)
     # A script gets the stored values that a gate printed, and a model does not.
     mask = attempt.transcript.mask if agent == "shell" else Mask()
-    data = [(piece.source, mask.opened(_whole(attempt, piece))) for piece in pieces]
+    data = [
+        (piece.source, mask.opened(piece.whole(attempt.job.folder(attempt.store.home)))) for piece in pieces
+    ]
     prompt = prompt if agent == "shell" else "\n\n".join([prompt, *attempt.briefing])
     instructions = " ".join(
         [answer.INSTRUCTIONS, times.for_agent(attempt, clock.now()), *attempt.instructions]
@@ -180,15 +181,6 @@ def _request(attempt: Attempt) -> Request:
         effort=spec.effort,
         tool_limit_ms=min(durations.parse(spec.timeout) or LONGEST_TOOL_LIMIT_MS, LONGEST_TOOL_LIMIT_MS),
     )
-
-
-def _whole(attempt: Attempt, piece: Data) -> str:
-    if not piece.file:
-        return piece.text
-    with open(
-        os.path.join(attempt.job.folder(attempt.store.home), piece.file), encoding="utf-8", newline=""
-    ) as file:
-        return file.read()
 
 
 def _session(attempt: Attempt) -> tuple[str | None, Run | None]:

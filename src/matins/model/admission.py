@@ -84,7 +84,7 @@ Go = Literal["start", "fall back", "probe"]
 def check(job: Job, item: Item, found: Obstacles, now: int) -> Go | Delay | Drop:
     """Leaving aside the parallel cap, and whether a session is free."""
     if item.asked:
-        return _asked(item, found)
+        return _asked(job, item, found, now)
     go, delay = _first_obstacle(job, item, found, now)
     is_once = job.plan().schedule.is_one_shot
     if item.is_look(job) and not (delay and delay.wait in ("disabled", "paused")):
@@ -111,7 +111,7 @@ def check(job: Job, item: Item, found: Obstacles, now: int) -> Go | Delay | Drop
 def set_aside_at(job: Job, item: Item) -> int:
     """A message for a session waits for as long as that is closed."""
     goes_stale = item.kind in ("slot", "input", "event") and job.spec.deliver != "live"
-    goes_stale = goes_stale and job.plan().schedule.kind != "later"
+    goes_stale = goes_stale and not item.is_backlog and job.plan().schedule.kind != "later"
     return item.since + SET_ASIDE_AFTER if goes_stale and job.state != "disabled" else NEVER
 
 
@@ -120,14 +120,16 @@ def skipped_as(wait: Wait) -> Reason:
     return _SKIPPED_AS.get(wait, "overlap")
 
 
-def _asked(item: Item, found: Obstacles) -> Go | Delay | Drop:
+def _asked(job: Job, item: Item, found: Obstacles, now: int) -> Go | Delay | Drop:
+    is_kept = item.outlasts_asking(job)
     if found.busy:
         why = "a run of this job is still going"
-        return Drop("overlap", why) if item.listed else Delay("overlap", why)
+        return Drop("overlap", why) if item.listed and not is_kept else Delay("overlap", why)
     if found.spending.budget:
-        return Drop("budget", f"{found.spending.budget_in_words} is spent")
+        why = f"{found.spending.budget_in_words} is spent"
+        return Delay("budget", why, now + MINUTE) if is_kept else Drop("budget", why)
     if (reserved := found.spending.reserved) and reserved.is_spent:
-        return Drop("reserve", reserved.why)
+        return Delay("reserve", reserved.why, reserved.until) if is_kept else Drop("reserve", reserved.why)
     return "start"
 
 

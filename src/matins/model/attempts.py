@@ -26,6 +26,8 @@ def sequel(job: Job, item: Item, run: Run, now: int) -> Item | None:
     """The item as it is owed after a failed run, if it still is. It has that run's spending."""
     if run.status != "failed" or run.reason == "killed" or run.start.inside or item.kind == "reply":
         return None
+    if (run.met_outage or run.was_cut_off) and item.outlasts_asking(job):
+        item = item._replace(asked=False)
     if not _is_wanted(job, item, run) or _has_spent_its_budget(job, item):
         return None
     item = following(item, now)._replace(waiting_since=now)

@@ -1,5 +1,6 @@
 """An item is one piece of work that a job owes: a slot, another job's answer, an input, an event or a request."""
 
+import os
 from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
@@ -29,6 +30,12 @@ class Data(NamedTuple):
     file: str | None = None
     """In the job's folder: all of it, for a script, if `text` is only its end."""
 
+    def whole(self, job_folder: str) -> str:
+        if not self.file:
+            return self.text
+        with open(os.path.join(job_folder, self.file), encoding="utf-8", newline="") as file:
+            return file.read()
+
 
 class Continuation(NamedTuple):
     """What to say in an earlier run's session, in place of the job's prompt and the item's data."""
@@ -54,6 +61,8 @@ class Finds(NamedTuple):
     """None if it takes another look to tell."""
     state: Mapping[str, str] = {}
     """The source's own notes for its next look."""
+    of: str = ""
+    """What was watched, which an edit may have changed since. Empty on a queue."""
 
 
 class Streak(NamedTuple):
@@ -132,6 +141,10 @@ class Item(NamedTuple):
     """The runs for the other folders of the same request."""
     counted: bool = False
     """Its failure is in the job's streak."""
+    is_poll: bool = False
+    """A slot that looks at the job's source. It holds no place in line."""
+    is_backlog: bool = False
+    """One of many that a person chose to have worked through, so it is never set aside."""
 
     @property
     def resumes(self) -> bool:
@@ -155,6 +168,11 @@ class Item(NamedTuple):
         """Its run looks at the job's source, and starts no agent."""
         is_begun = self.folder or self.gate_passed or self.continuation or self.delivers
         return self.kind in ("slot", "manual", "after") and not is_begun and job.source is not None
+
+    def outlasts_asking(self, job: Job) -> bool:
+        """It was owed before anyone asked for it. So asking is one try now, and what stops that try loses nothing."""
+        is_kept = not self.is_bare or job.plan().schedule.kind == "later"
+        return self.kind not in ("manual", "reply") and is_kept
 
     def message(self, job: Job) -> tuple[str, Sequence[Data]]:
         """The prompt and the data of its next run."""

@@ -124,6 +124,12 @@ class Job(NamedTuple):
         schedule = self.plan().schedule
         return "file" if schedule.file else None if schedule.push is None else "push"
 
+    @property
+    def watched(self) -> str:
+        """Tells its source from another."""
+        schedule = self.plan().schedule
+        return repr((self.spec.each, list(self.spec.folders), self.spec.cwd, schedule.file, schedule.push))
+
     def folder(self, home: str) -> str:
         """Where its transcripts, sessions and notes are."""
         return os.path.join(home, "jobs", f"{self.key}-{self.id}")

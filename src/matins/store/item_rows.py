@@ -47,5 +47,5 @@ def _data(pieces: Sequence[Sequence[Any]]) -> tuple[Data, ...]:
     return tuple(Data(*piece) for piece in pieces)
 
 
-def _finds(events: Sequence[Sequence[Any]] | None, state: Mapping[str, str]) -> Finds:
-    return Finds(None if events is None else tuple(Event(*each) for each in events), state)
+def _finds(events: Sequence[Sequence[Any]] | None, state: Mapping[str, str], of: str = "") -> Finds:
+    return Finds(None if events is None else tuple(Event(*each) for each in events), state, of)

@@ -37,9 +37,22 @@ def count(store: Store, job_key: int | None = None) -> int:
 
 def next_in_folder(store: Store, job_key: int, folder: str, after: int = 0) -> Item | None:
     """The first owed item past a position that nobody asked for, and that waits for no later run or choice."""
-    where = """INDEXED BY items_of_job WHERE job_key = ? AND state = 'owed' AND folder = ? AND asked = 0
-        AND position > ? AND wait NOT IN ('unchanged', 'backfill') ORDER BY position"""
+    where = """INDEXED BY items_in_order WHERE job_key = ? AND state = 'owed' AND folder = ? AND asked = 0
+        AND position > ? AND wait NOT IN ('unchanged', 'backfill')
+        AND (kind != 'slot' OR json_extract(body, '$.is_poll') IS NULL) ORDER BY position"""
     return _first(store, where, job_key, folder, after)
+
+
+def last_untried_event(store: Store, job_key: int) -> Item | None:
+    where = """INDEXED BY items_in_order WHERE job_key = ? AND state = 'owed' AND folder = '' AND asked = 0
+        AND wait NOT IN ('unchanged', 'backfill') AND kind = 'event' ORDER BY position DESC"""
+    last = _first(store, where, job_key)
+    return last if last and last.attempt == 1 else None
+
+
+def has_aside(store: Store, job_key: int) -> bool:
+    query = "SELECT 1 FROM items WHERE job_key = ? AND state = 'aside' LIMIT 1"
+    return store.db.execute(query, (job_key,)).fetchone() is not None
 
 
 def waiting_for(store: Store, job_key: int, wait: Literal["unchanged", "backfill"]) -> list[Item]:

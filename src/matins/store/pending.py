@@ -38,7 +38,7 @@ def has_to_revisit(store: Store, job_key: int) -> bool:
 
 def is_busy(store: Store, job_key: int) -> bool:
     """Does the job owe an item, or work on one?"""
-    query = "SELECT 1 FROM items WHERE job_key = ? AND state IN ('owed', 'starting', 'running') LIMIT 1"
+    query = "SELECT 1 FROM items WHERE job_key = ? AND state IN ('owed', 'aside', 'starting', 'running')"
     return store.db.execute(query, (job_key,)).fetchone() is not None
 
 

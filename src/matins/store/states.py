@@ -35,10 +35,10 @@ def remove_item(store: Store, item_id: str) -> None:
 
 def remove_bare_endings(store: Store, but: Item) -> None:
     """The others of its job and folder that failed or were dropped with nothing in them to keep."""
-    query = """DELETE FROM items WHERE job_key = ? AND state IN ('failed', 'dropped') AND folder = ? AND id != ?
-        AND kind IN ('slot', 'manual') AND NOT json_extract(body, '$.gate_passed') IS TRUE
-        AND json_extract(body, '$.data') IS NULL AND json_extract(body, '$.continuation') IS NULL
-        AND json_extract(body, '$.delivers') IS NULL"""
+    query = """DELETE FROM items INDEXED BY items_ended_slots WHERE job_key = ? AND folder = ? AND id != ?
+        AND state IN ('failed', 'dropped') AND kind IN ('slot', 'manual')
+        AND NOT json_extract(body, '$.gate_passed') IS TRUE AND json_extract(body, '$.data') IS NULL
+        AND json_extract(body, '$.continuation') IS NULL AND json_extract(body, '$.delivers') IS NULL"""
     store.db.execute(query, (but.job_key, but.folder, but.id))
 
 

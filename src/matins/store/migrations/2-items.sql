@@ -22,12 +22,16 @@ CREATE TABLE items (
 -- With runs_claim, this is what makes a slot owed once.
 CREATE UNIQUE INDEX items_claim ON items (job_key, key) WHERE kind = 'slot';
 CREATE INDEX items_run ON items (run_id);
-CREATE INDEX items_of_job ON items (job_key, state, folder, asked, position);
+CREATE INDEX items_of_job ON items (job_key, state);
+CREATE INDEX items_in_order ON items (job_key, folder, position)
+    WHERE state = 'owed' AND asked = 0 AND wait NOT IN ('unchanged', 'backfill');
 CREATE INDEX items_slot ON items (job_key, folder) WHERE kind = 'slot' AND state = 'owed';
 CREATE INDEX items_asked ON items (job_key) WHERE state = 'owed' AND asked;
 CREATE INDEX items_apart ON items (job_key) WHERE state = 'owed' AND wait IN ('unchanged', 'backfill');
 CREATE INDEX items_due ON items (not_before) WHERE state IN ('owed', 'starting') AND wait != 'place';
 CREATE INDEX items_in_line ON items (position) WHERE state = 'owed' AND wait = 'place';
+CREATE INDEX items_ended_slots ON items (job_key, folder)
+    WHERE state IN ('failed', 'dropped') AND kind IN ('slot', 'manual');
 CREATE INDEX items_state ON items (state, since);
 CREATE INDEX items_listed ON items (job_id, position) WHERE state = 'owed' AND listed;
 
