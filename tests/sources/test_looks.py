@@ -107,7 +107,7 @@ def test_run_tries_a_job_with_a_source_on_its_first_find(matins):
     matins.shell("a", 'cat "$MATINS_INPUT"', "--each", "seq 2")
     assert matins.json("run", "a")[0]["finalText"] == "1"
     assert [(each["item"], each["reason"]) for each in matins.json("queue")] == [("2", "disabled")]
-    assert matins.json("run", "a")[0]["item"] == waiting["item"]
+    assert matins.json("run", "a")[0]["finalText"] == "2"
     assert matins.json("run", "a")[0]["error"] == "its source has nothing new"
 
 
