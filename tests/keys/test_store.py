@@ -10,6 +10,7 @@ from matins.engine import upkeep
 from matins.notify import inbox
 from matins.service import operations
 from matins.store import accounts, answers, backup, runs, values
+from tests.rig.agents import save
 from tests.rig.webhook import Webhook
 
 SECRETS = [
@@ -120,3 +121,15 @@ def test_damage_that_the_backup_finds_reaches_the_person(matins, store):
     assert "--restore" in matins.json("doctor", status=1)[0]["fix"]
     matins("doctor", "--restore")
     assert operations.find(store, "job") and backup.last_failure(store) is None
+
+
+def test_a_sandboxs_caches_go_once_they_pass_the_size(matins, store):
+    matins.shell("job", "echo done")
+    matins("run", "job")
+    matins.until(lambda: not matins.processes())
+    save(package := matins.home / "jobs/1-job/cache/go/package", "x" * 100_000)
+    package.parent.chmod(0o555)
+    for limit, stays in (("1MB", True), ("50KB", False)):
+        matins("config", "set", "retention-size", limit)
+        upkeep_at(store, clock.now())
+        assert package.exists() == stays

@@ -167,3 +167,18 @@ def test_after_clear_a_job_belongs_to_claude_codes_new_session(matins, server, a
     [file] = matins.user_home.glob(f".claude/projects/*/{job['session']}.jsonl")
     assert "Go ahead" in file.read_text() and "Hello there." not in file.read_text()
     assert job["model"] == server.requests[-1].model
+
+
+@pytest.mark.parametrize("agent", ["copilot", "codex", "gemini"])
+def test_an_agent_that_hides_its_key_from_servers_still_hears_that_the_job_lacks_it(matins, server, agent):
+    ready = matins.use(agent, server)
+    matins.env |= ready.variables
+    matins("setup", agent, "--no-store-keys")
+    if agent == "codex":
+        with open(matins.user_home / ".codex/config.toml", "a") as file:
+            file.write('default_tools_approval_mode = "approve"\n')
+    server.play(script(agent, ("schedule_create", {"id": "heron", "prompt": "Look.", "when": "1h"})))
+    [result] = converse(matins, server, agent, ready)
+    [key] = (name for name in ready.variables if name.endswith("_KEY"))
+    advice = "setup copilot --store-keys" if agent == "copilot" else f"--env {key}"
+    assert advice in " ".join(record(result)["notes"]) and KEY not in result

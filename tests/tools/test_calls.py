@@ -2,6 +2,7 @@
 
 import json
 import re
+import subprocess
 from datetime import datetime
 
 import jsonschema
@@ -201,3 +202,18 @@ def test_replies_are_bounded_and_say_where_they_were_cut(tool, store):
 
 def test_a_path_that_is_not_text_can_still_be_sent():
     assert size.text({"cwd": "/caf\udce9"}).encode() == b'{"cwd":"/caf?"}'
+
+
+def test_proposals_can_be_read(tool, matins):
+    for words in (
+        "init -q",
+        "config user.name Test",
+        "config user.email test@example.com",
+        "commit -q --allow-empty -m First",
+    ):
+        subprocess.run(["git", *words.split()], check=True)
+    matins.shell("look", "echo heron >birds", "--worktree")
+    matins("run", "look")
+    [listed], [whole] = tool("list")["proposals"], tool("get", id="look", diff=True)["proposals"]
+    assert listed == {"id": whole["id"], "jobId": "look"} and "+heron" in whole["diff"]
+    assert "diff" not in tool("get", id="look")["proposals"][0]

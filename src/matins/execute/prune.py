@@ -15,7 +15,9 @@ _BATCH = 200
 def everything(store: Store, now: int) -> None:
     most = size(settings.text(store, "retention-size"))
     for key in {*jobs.with_transcripts(store), *answers.jobs_over(store, most)}:
-        one_job(store, jobs.by_key(store, key), now)
+        job = jobs.by_key(store, key)
+        one_job(store, job, now)
+        _remove_cache(store, job, most)
 
 
 def one_job(store: Store, job: Job, now: int) -> None:
@@ -59,6 +61,21 @@ def _remove_transcript(store: Store, run: Run) -> None:
         import shutil
 
         shutil.rmtree(kept, ignore_errors=True)
+
+
+def _remove_cache(store: Store, job: Job, most_bytes: int) -> None:
+    """A sandbox's package caches, which its next run fills again."""
+    if not os.path.isdir(cache := os.path.join(job.folder(store.home), "cache")):
+        return
+    from matins.proposals import kept, worktree
+
+    if os.path.exists(aside := cache + ".old"):
+        worktree.remove(aside)
+    if job.state in ("deleted", "done") or kept.size(cache) > most_bytes:
+        with store.write():  # No run starts meanwhile.
+            if not runs.running(store, job.id):
+                os.rename(cache, aside)
+        worktree.remove(aside)
 
 
 def _remove_data(store: Store, job: Job) -> None:

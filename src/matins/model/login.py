@@ -26,6 +26,8 @@ class Provider(NamedTuple):
     """It makes the agent use this provider and not its usual one."""
     ignored: tuple[str, ...] = ()
     """Addresses that other agents read beside the same keys, and this one does not."""
+    is_hidden: bool = False
+    """The agent keeps these from its MCP servers, so a job that it makes cannot know of them."""
 
     @property
     def destination(self) -> tuple[str, ...]:

@@ -81,6 +81,11 @@ def notes(store: Store, job: Job) -> list[str]:
             and not any("://" in value for value in job.spec.env.values())
         ):
             found.append(f"It uses {own}.")
+        elif not own.source and job.created_by == own.agent and _hides_its_login(own.agent):
+            found.append(
+                f"The job has no key, and will use {own}. If this session has a key or a provider from its"
+                f' shell, the user must run "matins setup {own.agent} --store-keys" there.'
+            )
     if note := narrowed_fallback(job, settings.defaults(store)):
         fix = f"matins profile set {job.spec.fallback} --access LEVEL"
         found.append(f'{note[0].upper()}{note[1:]}; for more, run "{fix}".')
@@ -149,3 +154,7 @@ def context_after(old: Job, job: Job, *, recapture: bool) -> dict[str, str]:
     if is_from_here or (recapture and not (own or job.spec.env_file)):
         return kept | login.capture(os.environ)
     return kept | among(old.context, [login.OF_SHELL])
+
+
+def _hides_its_login(agent: str) -> bool:
+    return any(each.is_hidden for each in agents.login(agent).known(os.environ))

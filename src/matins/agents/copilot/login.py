@@ -15,6 +15,7 @@ _KNOWN = (
         ("COPILOT_PROVIDER_API_KEY", "COPILOT_PROVIDER_BEARER_TOKEN", "COPILOT_PROVIDER_HEADERS"),
         details=("COPILOT_OFFLINE", *(f"COPILOT_PROVIDER_{name}" for name in _OWN_DETAILS.split())),
         switch="COPILOT_PROVIDER_BASE_URL",
+        is_hidden=True,
     ),
 )
 
