@@ -29,7 +29,12 @@ KEYS = {
 SETTINGS = {
     "pi": ("PI_CODING_AGENT_DIR", ".pi/agent", ".pi/agent/models.json", "$ANTHROPIC_API_KEY"),
     "codex": ("CODEX_HOME", ".codex", ".codex/config.toml", ""),
-    "opencode": ("XDG_CONFIG_HOME", ".config", ".config/opencode/opencode.json", "{env:OPENAI_API_KEY}"),
+    "opencode": (
+        "OPENCODE_CONFIG",
+        ".config/opencode/opencode.json",
+        ".config/opencode/opencode.json",
+        "{env:OPENAI_API_KEY}",
+    ),
 }
 
 
@@ -165,8 +170,11 @@ def test_each_key_reaches_only_its_own_server_and_process(matins, store, server,
         matins(*words.split()) for words in ("log --json", "inbox", "get filed", "profile list", "show filed")
     ]
     commits = subprocess.run(["git", "log", "--all", "-p"], capture_output=True, text=True, check=True).stdout
+    # An agent writes its own session files, and they have what its model said.
     written = [
-        path.read_bytes() for path in matins.home.rglob("*") if path.is_file() and ".db" not in path.name
+        path.read_bytes()
+        for path in matins.home.rglob("*")
+        if path.is_file() and not re.search(r"\.db|/sessions/", str(path))
     ]
     assert "changed" in commits and len(written) >= 4
     assert canaries([[done.stdout + done.stderr for done in said], hook.messages, commits, written]) == set()

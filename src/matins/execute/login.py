@@ -151,7 +151,12 @@ def _part(slot: Provider, variables: Variables, source: str) -> Login:
 
 def _brings_a_login(profile: Profile) -> bool:
     """A named profile's wrapper, or its own folder for the agent, may lead to another account or server."""
-    folders = agents.facts(profile.agent or "").folder_variables
+    folders = (
+        "HOME",
+        "XDG_CONFIG_HOME",
+        "XDG_DATA_HOME",
+        *agents.facts(profile.agent or "").folder_variables,
+    )
     return profile.sources.name != DEFAULT and bool(profile.wrapper or among(profile.sources.env, folders))
 
 
