@@ -19,13 +19,15 @@ def test_a_sound_job_has_no_problem_and_no_model_is_called(matins, server):
     for name in ("one", "two"):
         matins("add", name, *pi.flags, "--prompt", "Hello.", "--when", "manual")
     found = matins.json("doctor")
-    assert [(each["check"], each["status"]) for each in found] == [
+    assert [(each["check"], each["status"]) for each in found[:-1]] == [
         ("store", "ok"),
         ("timer", "note"),
         ("folder", "ok"),
         ("agent", "ok"),
         ("login", "ok"),
+        ("provider", "ok"),
     ]
+    assert found[-1]["check"] == "sandbox"
     assert only(found, "login")["jobs"] == ["one", "two"]
     assert server.requests == []
 
@@ -107,7 +109,7 @@ def test_nothing_is_started_for_a_job_that_awaits_review(matins, store):
     asked = {"prompt": "Hi.", "when": "manual", "env": {"NODE_OPTIONS": "--no-warnings"}}
     assert operations.create(store, "job", asked, clock.now(), actor=Actor("agent", "pi")).job.review
     found = matins.json("doctor", "job", "--live", status=1)
-    assert [each["check"] for each in found] == ["store", "timer", "job", "live"]
+    assert [each["check"] for each in found] == ["store", "timer", "job", "sandbox", "live"]
     assert "waits for review" in only(found, "job")["message"]
     assert "no job to try" in only(found, "live")["message"]
 

@@ -42,15 +42,15 @@ def _of_agent(store: Store, job: Job, profile: Profile) -> Iterator[Finding]:
     is_default = used.keys and used.source == f"the profile {DEFAULT}"
     if is_default and sources.default and not sources.default.agent:
         fix = 'that key goes to every agent that reads it; "matins setup AGENT --store-keys" keeps it to one'
-        yield Finding("login", "note", message, fix)
+        yield Finding("provider", "note", message, fix)
     elif is_default and sources.name != DEFAULT:
         fix = f'for its own login instead, run "matins profile set {sources.name} --env {used.keys[0]}="'
-        yield Finding("login", "note", message, fix)
+        yield Finding("provider", "note", message, fix)
     else:
-        yield Finding("login", "ok", message)
+        yield Finding("provider", "ok", message)
     if shell := logins.unfollowed_shell(store, job, profile):
         fix = 'to use the same, run "matins edit JOB --refresh-env"'
-        yield Finding("login", "note", f"this shell has {shell} for {agent}, and the job does not", fix)
+        yield Finding("provider", "note", f"this shell has {shell} for {agent}, and the job does not", fix)
 
 
 def _of_commands(job: Job, profile: Profile) -> Iterator[Finding]:

@@ -4,7 +4,7 @@ import json
 import os
 from collections.abc import Sequence
 
-from matins.agents import text
+from matins.agents import private, text
 from matins.agents.codex import folders
 from matins.agents.contract import (
     Launch,
@@ -39,8 +39,25 @@ def arguments(request: Request, launch: Launch) -> list[str]:
             "--sandbox",
             as_text(folders.settings(folders.folder(request.env)).get("sandbox_mode")) or "read-only",
         ]
-    args = ["--sandbox", sandbox, "-c", "approval_policy='never'"]
-    return args if request.access == "full" else [*args, *_CONFINED, "-c", _servers_off(request)]
+    args = ["-c", "approval_policy='never'"]
+    if request.access == "full":
+        return ["--sandbox", sandbox, *args]
+    return [*_permissions(request), *args, *_CONFINED, "-c", _servers_off(request)]
+
+
+def _permissions(request: Request) -> list[str]:
+    """Unlike --sandbox, a permission profile can keep paths from being read."""
+    rules = dict.fromkeys(private.paths(request), "deny")
+    if request.access == "edit":
+        rules |= {":tmpdir": "read", ":slash_tmp": "read"}
+    listed = ",".join(f'{json.dumps(path, ensure_ascii=False)}="{rule}"' for path, rule in rules.items())
+    base = ":workspace" if request.access == "edit" else ":read-only"
+    return [
+        "-c",
+        "default_permissions='matins'",
+        "-c",
+        f"permissions.matins={{extends='{base}',filesystem={{{listed}}}}}",
+    ]
 
 
 def _servers_off(request: Request) -> str:
