@@ -18,9 +18,8 @@ def rows(plan):
             for name in range(_FILES):
                 (path / f"{name}.py").write_text(f"value_{folder}_{name} = compute({folder}, {name})\n" * 100)
         git("init", "--quiet", "--initial-branch=main")
-        git("add", ".")
+        git("-c", "core.bigFileThreshold=1", "add", ".")  # Straight into a pack, as a clone has them.
         git("commit", "--quiet", "--message=First")
-        git("gc", "--quiet")
         git("clone", "--quiet", "--bare", ".", ours.root / "remote.git")
         git("remote", "add", "origin", ours.root / "remote.git")
         scripts = {"changes a file": "echo more >> package0/module0/0.py", "changes nothing": "true"}

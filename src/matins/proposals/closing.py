@@ -14,15 +14,16 @@ from matins.store import Store, proposals
 
 def look(git: Git, proposal: Proposal, fetched: base.Fetched | None = None) -> Proposal:
     """An open proposal as the repository now has it. Given a fetch, the forge is asked too."""
-    git.common_dir()  # A repository that is away must not pass for one whose branch was deleted.
+    if (tip := git.commit(proposal.ref)) is None:
+        git.common_dir()  # A repository that is away must not pass for one whose branch was deleted.
     if proposal.tip is None:  # Store format 1 made it, and kept less.
         remote = base.main_remote(git)
         target = base.branch_holding(git, remote, proposal.base_commit)
         proposal = proposal._replace(remote=remote, target=target, title=git.subject(proposal.ref))
-    tip = git.commit(proposal.ref)
     if tip and tip != proposal.tip:
         proposal = _moved_by_hand(git, proposal, tip)
-    if proposal.tip and git.commit(proposal.tip) and (holders := _merged_into(git, proposal, proposal.tip)):
+    last = tip or (proposal.tip and git.commit(proposal.tip))
+    if last and (holders := _merged_into(git, proposal, last)):
         is_on_remote = any(ref.startswith("refs/remotes/") for ref in holders)
         return proposal._replace(state="merged", unpushed=bool(proposal.remote) and not is_on_remote)
     if tip is None:

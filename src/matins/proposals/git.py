@@ -78,6 +78,13 @@ class Git(NamedTuple):
     def commit(self, name: str) -> str | None:
         return self.maybe("rev-parse", "--quiet", "--verify", "--end-of-options", f"{name}^{{commit}}")
 
+    def commits(self, *refs: str) -> list[str | None]:
+        """`commit` for several refs, in one call."""
+        found = self(
+            "cat-file", "--batch-check=%(objectname)", feed="".join(f"{ref}^{{commit}}\n" for ref in refs)
+        )
+        return [None if " " in line else line for line in found.split("\n")]
+
     def tree(self, commit: str) -> str:
         return self("rev-parse", f"{commit}^{{tree}}")
 

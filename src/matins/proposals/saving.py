@@ -29,8 +29,9 @@ def save(
 ) -> Saved:
     """Leaves the branch checked out. It can be called again if it was cut short."""
     ref, start = f"refs/heads/{journal.branch}", journal.start
-    on, head, old_tip = tree.current_branch(), tree.commit("HEAD") or start, tree.commit(ref)
-    left_behind, merging = _left_behind(tree), tree.commit("MERGE_HEAD")
+    on, left_behind = tree.current_branch(), _left_behind(tree)
+    at, old_tip, merging = tree.commits("HEAD", ref, "MERGE_HEAD")
+    head = at or start
     if (on, head, merging) == (journal.branch, start, None) and found.is_clean and not left_behind:
         return Saved(start, journal.replaces_start, False, True, [])
     saver = _Saver(tree, journal, secrets, describe)

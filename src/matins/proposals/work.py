@@ -180,7 +180,8 @@ class Work:
                 proposal = proposal._replace(base_commit=noted.conflict.commit)
         if changed and (not proposal.title or proposal.unvetted):
             proposal = proposal._replace(title=git.subject(saved.tip))
-        proposal = closing.measured(git, proposal, saved.tip)
+        if changed or proposal.state == "open":
+            proposal = closing.measured(git, proposal, saved.tip)
         return proposal._replace(state="open") if changed or proposal.diffstat else proposal
 
     def _settle(self, proposal: Proposal, now: int) -> Proposal | None:

@@ -111,14 +111,13 @@ def detach(tree: Git, commit: str) -> None:
 
 def park(tree: Git, commit: str) -> None:
     """Detach HEAD until the next run, and remember where."""
-    tree("update-ref", _LEFT_AT, commit)
-    detach(tree, commit)
+    tree("update-ref", "--no-deref", "--stdin", feed=f"update {_LEFT_AT} {commit}\nupdate HEAD {commit}\n")
 
 
 def stray_head(tree: Git) -> str | None:
     """HEAD, if someone has committed here since `park` and no branch has that commit."""
-    head = tree.commit("HEAD")
-    if head is None or head == tree.commit(_LEFT_AT):
+    head, left_at = tree.commits("HEAD", _LEFT_AT)
+    if head is None or head == left_at:
         return None
     kept = tree("rev-parse", "--branches", "--glob=refs/matins").split()
     return head if tree.unpublished(head, kept) else None
