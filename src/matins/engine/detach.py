@@ -2,7 +2,8 @@
 
 import os
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from importlib import import_module
 
 from matins import home
@@ -18,6 +19,7 @@ _LONGEST_LOG = 1_000_000
 _MOST_GENERATIONS = 20
 _generation = 0
 _standing_by: list[int] = []
+_keeping: list[list[str]] = []
 
 
 def log(store: Store) -> str:
@@ -28,7 +30,9 @@ def log(store: Store) -> str:
 def start(store: Store, role: str, *args: str) -> None:
     """A failure here loses nothing: the work is in the store, and the next dispatcher sees it undone."""
     try:
-        if role == "runner" and _standing_by:
+        if role == "runner" and _keeping:
+            _keeping.pop().append(args[0])
+        elif role == "runner" and _standing_by:
             with open(_standing_by.pop(), "w") as pipe:
                 pipe.write(args[0])
         elif sys.platform == "linux" and _can_fork(store):
@@ -49,10 +53,24 @@ def stand_by(store: Store) -> None:
         os.close(heard)
 
 
-def _can_fork(store: Store) -> bool:
+@contextmanager
+def keeping_first_run(kept: list[str] | None) -> Iterator[None]:
+    """The first run that starts meanwhile gets no runner: its id is put in `kept`, for the caller to see to."""
+    if kept is not None:
+        _keeping.append(kept)
+    try:
+        yield
+    finally:
+        _keeping.clear()
+
+
+def has_one_thread() -> bool:
     threading = sys.modules.get("threading")
-    alone = threading is None or threading.active_count() == 1
-    return store.may_fork and alone and _generation < _MOST_GENERATIONS
+    return threading is None or threading.active_count() == 1
+
+
+def _can_fork(store: Store) -> bool:
+    return store.may_fork and has_one_thread() and _generation < _MOST_GENERATIONS
 
 
 def become(folder: str, role: str, args: "tuple[str, ...] | list[str]") -> None:
@@ -123,6 +141,7 @@ if sys.platform == "linux":
                 for name in os.listdir("/proc/self/fd"):
                     os.closerange(max(int(name), 3), int(name) + 1)
                 _standing_by.clear()
+                _keeping.clear()
                 if told_by:
                     import_module(_ROLES[role]).preload()
                     args = tuple(os.read(0, 100).decode().split())

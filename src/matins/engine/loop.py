@@ -5,6 +5,7 @@ import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from importlib import import_module
 
 from matins import agents, clock, home, locks
 from matins.engine import HORIZON, idle, recover, tick, wake
@@ -106,6 +107,7 @@ def _preload() -> None:
     from matins.engine import runner
 
     runner.preload()
+    import_module("matins.execute.prune")
     for name in agent.NAMES:
         agents.command(name)
 

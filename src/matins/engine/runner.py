@@ -1,4 +1,7 @@
-"""The process that a run has to itself, from taking the run up to dispatching the next."""
+"""The process that a run has to itself, from taking the run up to dispatching the next.
+
+When runs are short and more are in line, it takes the next itself: a new process costs more than a short run.
+"""
 
 import os
 import signal
@@ -9,7 +12,7 @@ from importlib import import_module
 
 from matins import clock
 from matins.accounts import ledger
-from matins.engine import admit, backlog, chores, close, transitions, wake
+from matins.engine import admit, backlog, chores, close, detach, idle, transitions, wake
 from matins.errors import Failure
 from matins.execute import steps, transcript, tree
 from matins.execute.active import Active
@@ -23,21 +26,41 @@ from matins.model.run import Run
 from matins.store import Error, Store, items, jobs, runs, settings
 
 _PATIENCE = 24 * 3600
+_TAKES_MORE_FOR_SECONDS = 10
 _NEEDED_LATER = (
     "accounts.limits accounts.rates agents.prices engine.alerts engine.claim execute.prune execute.workspace sessions"
 ).split()
 
 
 def main(store: Store, run_id: str) -> None:
-    run = carry_out(store, run_id)
-    if run is None:
-        return
-    if settings.text(store, "timer") != "none":
-        wake.leave_dispatcher(store, clock.now(), looked=0)
-    steps.tidy(store, run, clock.now())
-    chores.main(store)
-    if items.count(store, run.job_key):
-        wake.ensure_timer(store)
+    until = time.monotonic() + _TAKES_MORE_FOR_SECONDS
+    kept = [run_id]
+    try:
+        while kept and (run := carry_out(store, kept.pop(), kept)):
+            if kept and not (time.monotonic() < until and _is_free(store, run)):
+                detach.start(store, "runner", kept.pop())
+            if settings.text(store, "timer") != "none":
+                wake.leave_dispatcher(store, clock.now(), looked=0)
+            steps.tidy(store, run, clock.now())
+            if not kept:
+                chores.main(store)
+            if items.count(store, run.job_key):
+                wake.ensure_timer(store)
+            store.reopen_if_replaced()
+    finally:
+        if kept:  # A fault that followed one run must not hold up the next.
+            detach.start(store, "runner", kept.pop())
+
+
+def _is_free(store: Store, run: Run) -> bool:
+    """Has that run left no thread and no process here, and nothing slow to do after it?"""
+    return (
+        run.status in ("ok", "skipped")
+        and detach.has_one_thread()
+        and not tree.reap(but=None)
+        and not jobs.by_key(store, run.job_key).spec.worktree
+        and not idle.has_chores(store, clock.now())
+    )
 
 
 def preload() -> None:
@@ -46,8 +69,11 @@ def preload() -> None:
         import_module(name)
 
 
-def carry_out(store: Store, run_id: str) -> Run | None:
-    """Returns the run as recorded, or None if it was not this process's to run."""
+def carry_out(store: Store, run_id: str, kept: list[str] | None = None) -> Run | None:
+    """Returns the run as recorded, or None if it was not this process's to run.
+
+    Given `kept`, the first run that its end lets start is put there, and gets no runner.
+    """
     place = Active(store, run_id)
     if not place.take():
         return None
@@ -75,7 +101,8 @@ def carry_out(store: Store, run_id: str) -> Run | None:
         watch.let_sleep()
         tree.adopt_orphans(False)
         signal.signal(signal.SIGTERM, before)
-        return record(store, item, run, output, place, held)
+        with detach.keeping_first_run(kept):
+            return record(store, item, run, output, place, held)
 
 
 def take_up(store: Store, run_id: str, now: int) -> tuple[Job, Item, Run, Profile | Failure] | None:
