@@ -217,3 +217,8 @@ def test_proposals_can_be_read(tool, matins):
     [listed], [whole] = tool("list")["proposals"], tool("get", id="look", diff=True)["proposals"]
     assert listed == {"id": whole["id"], "jobId": "look"} and "+heron" in whole["diff"]
     assert "diff" not in tool("get", id="look")["proposals"][0]
+
+
+def test_a_job_for_the_backlog_has_read_access(tool):
+    made = tool("create", **JOB | {"when": "later"})
+    assert (made["enabled"], made["access"]) == (True, "read")

@@ -31,6 +31,8 @@ class Caller(NamedTuple):
 
 def create(caller: Caller, given: Json) -> Json:
     changes = _changes(caller, {"cwd": "", **given})
+    if given["when"].strip().lower() == "later":
+        changes.setdefault("access", "read")  # Any other would wait for review.
     enable = given.get("enabled", True)
     change = operations.create(
         caller.store, given["id"], changes, caller.now, enable=enable, actor=caller.actor

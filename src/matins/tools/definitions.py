@@ -23,7 +23,8 @@ _OWN = {
     "prompt": "",
     "when": (
         "'in 10 minutes', 'tomorrow at 9am', '2027-01-22 15:30', 'every 30m', 'every weekday at 9am', cron"
-        " '0 9 * * 1-5', 'every night at 2am for a week', 'every 5m 3 times', 'manual', 'after JOB'"
+        " '0 9 * * 1-5', 'every night at 2am for a week', 'every 5m 3 times', 'manual', 'after JOB',"
+        " 'later' (the night backlog, read access)"
     ),
     "cwd": "Default: yours",
     "model": "Default: yours",
