@@ -14,7 +14,8 @@ from matins.store import Error, Store
 # These must work, or say what is wrong in their own way, when the store does not.
 _OWN_START = ("doctor", "mcp", "tick", "serve", "next", "completion", "setup", "uninstall")
 # These show or compare all jobs, so they first ask the fleet's server, if there is one.
-_OF_ALL_JOBS = ("list", "status", "overview", "apply", "export")
+_OF_ALL_JOBS = ("list", "status", "overview", "inbox", "apply", "export")
+_OF_ALL_RUNS = ("overview", "inbox")
 # Their command lines hold no secret, and they start no thread, so their children may be forks.
 _MAY_FORK = ("tick", "serve", "run", "retry", "enable")
 
@@ -67,7 +68,7 @@ def _run(store: Store, words: list[str]) -> int:
     args = parsing.parse(name, rest)
     if name not in _OWN_START:
         _catch_up(store)
-    for warning in backend.refresh(store) if name in _OF_ALL_JOBS else ():
+    for warning in backend.refresh(store, history=name in _OF_ALL_RUNS) if name in _OF_ALL_JOBS else ():
         out.warn(warning)
     command = getattr(import_module(f"matins.cli.{COMMANDS[name].module}"), f"{name}_command")
     return command(store, args) or 0

@@ -49,7 +49,10 @@ def parse(name: str, words: list[str]) -> argparse.Namespace:
     flags = parser._option_string_actions
     words = _joined(words, {flag for flag, action in flags.items() if action.nargs is None}, set(flags))
     nested = parser._subparsers is not None or "--" in words
-    args, unknown = (parser.parse_known_args if nested else parser.parse_known_intermixed_args)(words)
+    args, unknown = parser.parse_known_args(words)
+    if not nested and any(not word.startswith("-") or " " in word for word in unknown):
+        # A name after a flag. This way formats the whole usage first, so it is not the usual one.
+        args, unknown = parser.parse_known_intermixed_args(words)
     for word in unknown:
         if word.startswith("-"):
             from matins.cli import guesses
