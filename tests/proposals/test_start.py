@@ -111,3 +111,20 @@ def test_a_moved_repository_takes_its_proposal_along(matins, repo):
     assert "is gone" in matins.json("review")[0]["problem"]
     second = night(matins, "echo five >> code", "--cwd", moved)["worktree"]
     assert (second["proposal"], second["diffstat"]) == (first["proposal"], "1 file changed, 2 insertions(+)")
+
+
+def test_each_input_gets_a_proposal_that_no_later_run_goes_on_in(matins, repo):
+    usual = night(matins, 'echo "x$(cat "$MATINS_INPUT")" >> code')["worktree"]["proposal"]
+    own = [matins.json("run", "job", "--input", "-", input=text)[-1]["worktree"] for text in "ab"]
+    assert [repo("show", f"{each['branch']}:code").split()[3:] for each in own] == [["xa"], ["xb"]]
+    assert run(matins)["worktree"]["proposal"] == usual and len(matins.json("review")) == 3
+
+
+def test_a_job_over_several_folders_has_a_proposal_for_each(matins):
+    repos = [Repository.with_remote(matins, matins.user_home / "src" / name) for name in "ab"]
+    matins.shell("job", "echo more >> code", "--worktree", "--folders", "~/src/*")
+    for nights in (1, 2):
+        matins("run", "job")
+        matins.settled(count=2 * nights)
+    listed = {each["repository"]: each["diffstat"] for each in matins.json("review")}
+    assert listed == {str(repo.path): "1 file changed, 2 insertions(+)" for repo in repos}
