@@ -15,7 +15,7 @@ def before(attempt: Attempt) -> None:
     # Once much has piled up, the rest stays in the gate's queue for a later run.
     if spec.gate and not (attempt.item.gate_passed and attempt.item.size > MOST_PILED_UP):
         _gate(attempt, spec.gate)
-    if spec.if_changed and attempt.is_going:
+    if spec.if_changed and attempt.is_going and attempt.item.kind not in ("input", "event"):
         _if_changed(attempt, spec.if_changed)
     if (spec.gate or spec.if_changed) and attempt.is_going:
         attempt.item = attempt.item._replace(

@@ -19,7 +19,7 @@ def limit(job: Job) -> int:
 
 def give(store: Store, job: Job, payload: bytes, key: str | None, now: int) -> Run:
     """Owe a run for an input. It waits out whatever would hold a slot back, but for a window."""
-    return manual._ask(store, job, _as_item(job, payload, key, now), rules.A_PERSON, now)
+    return manual.ask(store, job, _as_item(job, payload, key, now), rules.A_PERSON, now)
 
 
 def _as_item(job: Job, payload: bytes, key: str | None, now: int) -> Item:

@@ -16,7 +16,7 @@ TIME_TO_END = 15
 
 def start(store: Store, job: Job, now: int, *, actor: Actor = A_PERSON, detached: bool = False) -> Run:
     """Returns at once: with the run going, waiting, or skipped with the reason."""
-    return _ask(store, job, new_item(job, "manual", "manual", now)._replace(detached=detached), actor, now)
+    return ask(store, job, new_item(job, "manual", "manual", now)._replace(detached=detached), actor, now)
 
 
 def addressee(store: Store, name: str) -> tuple[Job, Run | None]:
@@ -44,7 +44,7 @@ def reply(
         workspace=last.id if last.worktree else None,
         fallback=last.start.fallback,
     )
-    return _ask(store, job, item, A_PERSON, now)
+    return ask(store, job, item, A_PERSON, now)
 
 
 def retry(store: Store, job: Job, run_id: str | None, now: int, *, detached: bool = False) -> Run:
@@ -93,7 +93,7 @@ def leave(store: Store) -> None:
     wake.ensure_timer(store)
 
 
-def _ask(store: Store, job: Job, item: Item, actor: Actor, now: int) -> Run:
+def ask(store: Store, job: Job, item: Item, actor: Actor, now: int) -> Run:
     run = backend.of_job(job).start(store, job, item, lambda fresh: _permit(store, fresh, actor, now), now)
     return _left_to_the_timer(store, run)
 
