@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from matins import clock
-from matins.doctor import cautions, logins, readiness, sandbox, storage, timer
+from matins.doctor import cautions, fleet, logins, readiness, sandbox, storage, timer
 from matins.doctor.finding import Finding
 from matins.service import operations
 from matins.store import Store, jobs
@@ -24,6 +24,8 @@ def examine(
     yield from readiness.examine(store, chosen, clock.now())
     yield from logins.examine(store, chosen)
     yield from sandbox.examine(chosen)
+    if name is None or chosen[0].spec.on:
+        yield from fleet.examine(store, chosen, clock.now())
     if live:
         from matins.doctor import probe
 

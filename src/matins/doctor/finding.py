@@ -5,7 +5,9 @@ from typing import Literal, NamedTuple
 
 from matins.errors import Failure
 
-Check = Literal["store", "timer", "job", "folder", "agent", "login", "provider", "account", "sandbox", "live"]
+Check = Literal[
+    "store", "timer", "job", "folder", "agent", "login", "provider", "account", "sandbox", "fleet", "live"
+]
 Status = Literal["ok", "note", "problem"]
 
 
