@@ -6,6 +6,8 @@ import subprocess
 import sys
 import time
 
+import psutil
+
 from tests.rig.model import Reply
 
 ON = ("--on", "q")
@@ -75,7 +77,7 @@ def test_a_server_that_lost_its_data_does_not_lose_a_job_quietly(fleet, laptop):
 
 
 def test_an_outage_longer_than_the_heartbeat_kills_no_run(fleet, laptop, box):
-    fleet.worker(box, "--allow-shell")
+    worker = fleet.worker(box, "--allow-shell")
     laptop.shell("outlasts", WAITS, *ON)
     laptop.shell("ends-meanwhile", WAITS.replace("go", "early"), *ON)
     for name in ("outlasts", "ends-meanwhile"):
@@ -84,9 +86,13 @@ def test_an_outage_longer_than_the_heartbeat_kills_no_run(fleet, laptop, box):
     fleet.temporal.kill()
     (fleet.folder / "early").touch()
     time.sleep(12)
+    # A heartbeat that reached the server before it saw to its timers would save the activity.
+    worker.send_signal(signal.SIGSTOP)
     fleet.temporal.start()
-    assert laptop.settled("ends-meanwhile")[0]["finalText"] == "finished"
     show = ("workflow", "show", "--workflow-id", "matins/job/outlasts", "--output", "json")
+    laptop.until(lambda: "ACTIVITY_TASK_TIMED_OUT" in fleet.temporal(*show).stdout)
+    worker.send_signal(signal.SIGCONT)
+    assert laptop.settled("ends-meanwhile")[0]["finalText"] == "finished"
     laptop.until(lambda: '"attend"' in fleet.temporal(*show).stdout)
     (fleet.folder / "go").touch()
     assert [run["status"] for run in laptop.settled(count=2)] == ["ok", "ok"] and began(fleet) == 2
@@ -122,6 +128,17 @@ def test_a_dead_workers_run_is_interrupted_its_agent_ended_and_only_retries_repe
     assert len(server.requests) == 1 and began(fleet) == 2
 
 
+def test_runs_go_on_when_the_process_that_forks_them_dies(fleet, laptop, box):
+    worker = psutil.Process(fleet.worker(box, "--allow-shell").pid)
+    laptop.shell("a", "echo done", *ON)
+    [first] = worker.children()
+    first.kill()
+    laptop.until(lambda: first.status() == psutil.STATUS_ZOMBIE)
+    assert [laptop.json("run", "a")[0]["finalText"] for _ in range(2)] == ["done", "done"]
+    [second] = worker.children()
+    assert second != first
+
+
 def test_on_term_a_worker_finishes_what_it_has_and_takes_no_more(fleet, laptop, box):
     worker = fleet.worker(box, "--allow-shell")
     laptop.shell("has", WAITS, *ON)
@@ -143,14 +160,12 @@ def test_the_last_workers_death_shows_and_what_it_left_is_ended_at_its_next_star
     laptop.shell("orphan", "echo >> began; exec sleep 600", *ON)
     laptop("run", "orphan", "--detach")
     laptop.until(lambda: began(fleet))
-    [runner] = [
-        each for each in box.processes() if "--detached" in each.cmdline() and "runner" in each.cmdline()
-    ]
+    [agent] = laptop.until(lambda: [each for each in box.processes() if each.name() == "sleep"])
+    runner = next(each for each in agent.parents() if "matins" in " ".join(each.cmdline()))
     worker.send_signal(signal.SIGSTOP)
     runner.kill()
     worker.kill()
     worker.wait()
-    [agent] = laptop.until(lambda: [each for each in box.processes() if each.name() == "sleep"])
     assert [run["reason"] for run in laptop.settled()] == ["interrupted"]
     assert laptop.json("get", "orphan")[0]["lastRun"]["reason"] == "interrupted"
     fleet.worker(box, "--allow-shell")

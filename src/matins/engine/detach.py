@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from importlib import import_module
 
@@ -20,6 +20,8 @@ _MOST_GENERATIONS = 20
 _generation = 0
 _standing_by: list[int] = []
 _keeping: list[list[str]] = []
+runner_starter: Callable[[str], bool] | None = None
+"""A process with threads may have another fork its runners. It returns False if that could not."""
 
 
 def log(store: Store) -> str:
@@ -32,6 +34,8 @@ def start(store: Store, role: str, *args: str) -> None:
     try:
         if role == "runner" and _keeping:
             _keeping.pop().append(args[0])
+        elif role == "runner" and runner_starter and runner_starter(args[0]):
+            return
         elif role == "runner" and _standing_by:
             with open(_standing_by.pop(), "w") as pipe:
                 pipe.write(args[0])

@@ -6,6 +6,7 @@ import os
 import re
 import signal
 import socket
+import sys
 import time
 from collections.abc import Callable
 from contextlib import closing
@@ -21,6 +22,7 @@ from matins.engine import detach, idle, recover, tick
 from matins.errors import Failure, quote
 from matins.fleet import calls, job_flow, server, wire, worker_store
 from matins.fleet.activities import Activities, Post
+from matins.fleet.forker import Forker
 from matins.fleet.ledger_flow import LedgerFlow
 from matins.fleet.limits import Limits
 from matins.fleet.worker_flow import WorkerFlow
@@ -57,6 +59,8 @@ def work(store: Store, queue: str, limits: Limits, places: int, voice: Voice) ->
     os.environ["MATINS_TIMER"] = "none"
     logging.getLogger("temporalio").addHandler(_Warnings(voice.warn))
     WorkerFlow.folder = folder
+    if sys.platform == "linux":
+        detach.runner_starter = Forker(folder).start
     asyncio.run(_work(to, Post(_name(folder), queue, store.home, limits, places), lifeline, voice))
 
 
