@@ -44,3 +44,11 @@ def test_todays_format_is_kept_and_its_schema_has_not_changed_since(matins, tmp_
     matins("list")
     shutil.copy(RELEASED[VERSION - 1] / "state/matins.db", tmp_path / "kept.db")
     assert schema(tmp_path / "kept.db") == schema(matins.home / "matins.db")
+
+
+def test_what_format_2_owed_is_done_and_what_it_had_seen_is_not(matins):
+    shutil.copytree(RELEASED[1] / "state", matins.home, dirs_exist_ok=True)
+    matins("edit", "given", "--cwd", ".", "--enable")
+    assert matins.json("run", "given", "--input", "-", "--key", "k1", input="again")[0]["reason"] == "seen"
+    matins("tick")
+    matins.until(lambda: [run["finalText"] for run in matins.json("log", "given")] == ["AN-INPUT"])
