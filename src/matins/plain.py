@@ -1,5 +1,6 @@
 """Text from agents and users, made safe to put on a screen."""
 
+import os
 import re
 
 _COLOUR = r"\x1b\[[0-9;]{0,64}m"
@@ -19,6 +20,11 @@ def line(value: str, width: int = 200) -> str:
     """The start of a text, on one line."""
     shown = " ".join(text(value[: width * 8].strip()).split())
     return shown if len(shown) <= width else shown[: width - 1] + "…"
+
+
+def folder(path: str) -> str:
+    home = os.path.expanduser("~")
+    return line("~" + path[len(home) :] if (path + os.sep).startswith(home + os.sep) else path, 500)
 
 
 def amount(number: int) -> str:

@@ -47,6 +47,15 @@ def test_a_window_that_was_slept_through_alerts_once_and_nothing_expires(world):
     assert list(world.going) == [first] and world.job(second).state == "done"
 
 
+def test_a_chore_that_waits_follows_a_change_of_the_window(world):
+    world.at("20:00")
+    names = add(world, "Tidy imports")
+    world.later(MINUTE)
+    config.put(world.store, "later-window", "19:00-21:00")
+    world.later(MINUTE)
+    assert list(world.going) == names
+
+
 def test_later_names_the_job_and_in_a_repository_edits_a_worktree(matins, server):
     flags = matins.use("pi", server).flags
     [plain] = matins.json("later", "Sum up the notes", *flags)

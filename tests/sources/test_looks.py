@@ -166,9 +166,11 @@ def test_each_repository_gets_its_proposal_and_ones_failure_stops_no_other(matin
         zip(map(str, folders), ["setup", None, None], strict=True)
     )
     assert sorted(each["repository"] for each in matins.json("review")) == list(map(str, folders[1:]))
-    assert f"failing in {folders[0]}" in " ".join(
-        each["text"] for each in matins.json("overview")[0]["attention"]
-    )
+    attention = " ".join(each["text"] for each in matins.json("overview")[0]["attention"])
+    assert f"failing in {folders[0]}" in attention and f"fix in {folders[1]} has proposal" in attention
+    assert f"[{folders[0]}]" in matins("log").stdout
+    assert f"fix in {folders[0]} failed: setup" in [each["title"] for each in matins.json("inbox")]
+    assert f"fix in {folders[2]}" in matins("show", "fix").stdout
 
 
 def test_run_follows_each_folder_and_a_schedules_times_count_slots(matins, tick, tmp_path):

@@ -28,7 +28,9 @@ def test_a_released_store_opens_whole(matins, kept):
     said = json.loads((kept / "said.json").read_text().replace("/srv/state", matins.home.as_posix()))
     for command, then in said.items():
         now = matins.json(*command.split())
-        assert within(then, now[: len(then)] if command == "config get" else now), command
+        if command == "config get":
+            now = [next(each for each in now if each["name"] == old["name"]) for old in then]
+        assert within(then, now), command
     chat = matins("show", "recap").stdout
     assert "● bash echo three" in chat and "Three commits." in chat
 

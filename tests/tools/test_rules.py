@@ -290,3 +290,9 @@ def test_what_a_guarded_job_said_before_its_change_is_not_free_to_use(tool, stor
     )
     assert tool("update", id="look", prompt="Do nothing.")["enabled"]
     assert "what the job look was" in tool("create", **JOB | {"id": "copy"})["review"]
+
+
+@pytest.mark.parametrize("when", ["later", "on file ../*.pdf"])
+def test_the_backlog_without_read_access_and_watching_files_wait_for_review(tool, when):
+    tool("create", **JOB)
+    assert tool("update", id="look", when=when)["review"]

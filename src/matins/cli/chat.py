@@ -23,9 +23,10 @@ def show(store: Store, run: Run, *, follow: bool = False, meta: bool = True, tai
     if meta:
         when = clock.local(run.started_at or run.finished_at or run.created_at)
         attempt = f", attempt {run.attempt}" if run.attempt > 1 else ""
-        out.say(
-            f"{out.paint(run.job_id, 'bold')}  {when}  {out.paint(f'{run.trigger}{attempt}  {run.id}', 'dim')}"
+        name = out.paint(run.job_id, "bold") + (
+            f" in {plain.folder(run.work.folder)}" if run.work.folder else ""
         )
+        out.say(f"{name}  {when}  {out.paint(f'{run.trigger}{attempt}  {run.id}', 'dim')}")
     chat = _Chat(run)
     events: Iterable[Event] = chat.events(store, follow, is_live=tail is None)
     for event in events if tail is None else deque(events, tail):

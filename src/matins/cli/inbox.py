@@ -68,9 +68,9 @@ def notify_flags(parser: argparse.ArgumentParser) -> None:
 
 def notify_command(store: Store, args: argparse.Namespace) -> int:
     from matins.notify import outbox
-    from matins.service import operations
+    from matins.service import lookup
 
-    job = operations.find(store, args.name) if args.name else None
+    job = lookup.find(store, args.name) if args.name else None
     addresses = outbox.addresses(store, job)
     if args.action == "test":
         return _test(store, addresses, args.json)
@@ -135,12 +135,10 @@ def _no_desktop(store: Store) -> str:
 def _job_name(store: Store, name: str) -> str:
     """A deleted job's results can still be asked for."""
     from matins.model import options
-    from matins.service import operations
+    from matins.service import lookup
 
     return (
-        name
-        if inbox.entries(store, options.name(name), read=True, limit=1)
-        else operations.find(store, name).id
+        name if inbox.entries(store, options.name(name), read=True, limit=1) else lookup.find(store, name).id
     )
 
 

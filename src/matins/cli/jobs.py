@@ -8,7 +8,7 @@ from matins.cli import out
 from matins.model import profiles
 from matins.model.job import PERSON, Job
 from matins.service import report
-from matins.store import Store, jobs, runs, settings
+from matins.store import Store, jobs, pending, settings
 
 
 def list_flags(parser: ArgumentParser) -> None:
@@ -37,9 +37,9 @@ def get_flags(parser: ArgumentParser) -> None:
 
 
 def get_command(store: Store, args: Namespace) -> None:
-    from matins.service import logins, operations
+    from matins.service import logins, lookup
 
-    job = operations.find(store, args.name)
+    job = lookup.find(store, args.name)
     if args.json:
         out.record(report.as_json(store, job, settings.defaults(store)) | logins.as_json(store, job))
     else:
@@ -76,7 +76,7 @@ def whole(store: Store, job: Job) -> None:
 
 
 def _table(store: Store, listed: Iterable[Job], given: profiles.Defaults, stale: set[int], now: int) -> None:
-    going, paused = {run.job_key for run in runs.running_anywhere(store)}, settings.all_paused_until(store)
+    going, paused = pending.running_jobs(store), settings.all_paused_until(store)
     rows, in_review = [], False
     for job in listed:
         agent = job.spec.agent or profiles.in_force(job, given).agent or "-"
@@ -111,7 +111,7 @@ def _soon(instant: int, now: int) -> str:
 
 
 def _last(store: Store, job: Job, now: int) -> str:
-    found = runs.outcome(store, job.last_run) if job.last_run else None
+    found = jobs.run_outcome(store, job.last_run) if job.last_run else None
     if found is None:
         return "-"
     status, reason, at = found

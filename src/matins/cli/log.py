@@ -51,9 +51,9 @@ def known(store: Store, name: str) -> None:
     """A job that is gone still has its history."""
     backend.refresh_job(store, name, history=True)
     if not (name.isprintable() and runs.last_record(store, name)):
-        from matins.service import operations
+        from matins.service import lookup
 
-        operations.find(store, name, deleted=True)
+        lookup.find(store, name, deleted=True)
 
 
 def took(run: Run) -> str:
@@ -64,6 +64,8 @@ def took(run: Run) -> str:
 
 def _row(run: Run) -> tuple[str, ...]:
     marks = [f"[{run.trigger}]"] if run.trigger not in ("schedule", "manual") else []
+    if run.work.folder:
+        marks.append(f"[{plain.folder(run.work.folder)}]")
     if run.cause.tries > 1:
         marks.append(f"[{run.cause.tries} tries]")
     if unusual := run.unusual:

@@ -11,7 +11,7 @@ from matins.cli import out
 from matins.errors import BadInput, Failure, quote
 from matins.model.job import Job
 from matins.model.run import OPEN, Run, as_json
-from matins.service import manual, operations
+from matins.service import lookup, manual
 from matins.store import Store, runs
 
 
@@ -26,7 +26,7 @@ def run_flags(parser: ArgumentParser) -> None:
 
 
 def run_command(store: Store, args: Namespace) -> int:
-    job = operations.find(store, args.name)
+    job = lookup.find(store, args.name)
     if args.input is not None:
         return _give_input(store, job, args)
     if args.key is not None:
@@ -51,7 +51,7 @@ def retry_command(store: Store, args: Namespace) -> int:
     name = args.name if args.run_id is None else by_id(store, args.run_id, args.name).job_id
     return _see_through(
         store,
-        manual.retry(store, operations.find(store, name), args.run_id, clock.now(), detached=args.detach),
+        manual.retry(store, lookup.find(store, name), args.run_id, clock.now(), detached=args.detach),
         args,
     )
 
@@ -79,7 +79,7 @@ def open_flags(parser: ArgumentParser) -> None:
 def open_command(store: Store, args: Namespace) -> int:
     from matins.service import reopen
 
-    return reopen.reopen(store, operations.find(store, args.name))
+    return reopen.reopen(store, lookup.find(store, args.name))
 
 
 def kill_flags(parser: ArgumentParser) -> None:
@@ -88,7 +88,7 @@ def kill_flags(parser: ArgumentParser) -> None:
 
 def kill_command(store: Store, args: Namespace) -> int:
     for name in args.names:
-        operations.find(store, name, deleted=True)
+        lookup.find(store, name, deleted=True)
     asked = {name: manual.kill(store, name, clock.now()) for name in args.names}
     status = 0
     for name, ending in asked.items():

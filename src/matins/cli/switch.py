@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from matins import clock
 from matins.cli import changed, out
-from matins.service import backend, operations, rules
+from matins.service import backend, lookup, operations, rules
 from matins.store import Store
 
 
@@ -13,7 +13,15 @@ def _names(parser: ArgumentParser) -> None:
     parser.add_argument("names", nargs="+", metavar="NAME")
 
 
-enable_flags = disable_flags = restore_flags = _names
+disable_flags = restore_flags = _names
+
+
+def enable_flags(parser: ArgumentParser) -> None:
+    _names(parser)
+    first = parser.add_mutually_exclusive_group()
+    for choice, does in (("backfill", "work through"), ("from-now", "pass over")):
+        about = f"{does} what the first look at its source finds"
+        first.add_argument(f"--{choice}", action="store_const", const=choice, dest="first_finds", help=about)
 
 
 def delete_flags(parser: ArgumentParser) -> None:
@@ -25,7 +33,7 @@ def delete_flags(parser: ArgumentParser) -> None:
 
 def enable_command(store: Store, args: Namespace) -> None:
     rules.outside_run("enable jobs")
-    found = [operations.find(store, name) for name in args.names]
+    found = [lookup.find(store, name) for name in args.names]
     for job in found if not args.json else ():
         if job.review:
             from matins.cli.jobs import whole
@@ -33,13 +41,19 @@ def enable_command(store: Store, args: Namespace) -> None:
             out.say(f"{job.id} was waiting for review, since {job.review}. This is what it will do:")
             whole(store, job)
             out.say()
-    _each(
-        store,
-        args,
-        "Enabled",
-        operations.enable,
-        needs_timer=any(operations.needs_timer(job) for job in found),
-    )
+    notes: dict[str, list[str]] = {}
+    if args.first_finds:
+        from matins.service import inputs
+
+        notes = {
+            job.id: inputs.choose_first_finds(store, job, args.first_finds, clock.now()) for job in found
+        }
+
+    def enable(store: Store, name: str, now: int) -> operations.Change:
+        change = operations.enable(store, name, now)
+        return change._replace(notes=notes.get(name, []) + change.notes)
+
+    _each(store, args, "Enabled", enable, needs_timer=any(operations.needs_timer(job) for job in found))
 
 
 def disable_command(store: Store, args: Namespace) -> None:
@@ -51,7 +65,7 @@ def delete_command(store: Store, args: Namespace) -> None:
     from matins.store import runs
 
     def delete(store: Store, name: str, now: int) -> operations.Change:
-        job = operations.find(store, name, deleted=args.purge)
+        job = lookup.find(store, name, deleted=args.purge)
         return operations.Change(job, []) if job.state == "deleted" else operations.delete(store, name, now)
 
     _each(store, args, "Deleted", delete)

@@ -1,8 +1,12 @@
 """The jobs of `matins later`. Each owes one item from when it is enabled."""
 
-from matins.model.item import Item
+from typing import TYPE_CHECKING
+
 from matins.model.job import Job
-from matins.store import Store, runs, settings, values
+from matins.store import Store, settings, values
+
+if TYPE_CHECKING:
+    from matins.model.item import Item
 
 
 def is_in(job: Job) -> bool:
@@ -20,10 +24,12 @@ def in_force(store: Store, job: Job) -> Job:
 
 
 def is_busy(store: Store, job: Job) -> bool:
+    from matins.store import runs
+
     return is_in(job) and any(run.start.backlog for run in runs.running(store))
 
 
-def mind_sleep(store: Store, job: Job, item: Item, now: int) -> Item:
+def mind_sleep(store: Store, job: Job, item: "Item", now: int) -> "Item":
     """For an item that finds its window closed. If it waited for an opening that has passed, nothing looked."""
     if not (is_in(job) and item.wait == "window" and 0 < item.not_before <= now) or item.alerted:
         return item

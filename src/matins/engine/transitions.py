@@ -111,7 +111,7 @@ def end(
 
 def record(store: Store, run: Run, now: int) -> Run:
     """Store a run that has ended, or that never began. A skip joins a like one just before it."""
-    stored = runs.outcome(store, run.id)
+    stored = jobs.run_outcome(store, run.id)
     if run.status in ("waiting", "running") or (stored and stored[0] != "running"):
         raise WrongState(f"the run {run.id} cannot be recorded as {run.status}")
     run = run._replace(finished_at=max(now, run.started_at or 0))

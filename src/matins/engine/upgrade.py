@@ -8,8 +8,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from matins.engine import transitions
-from matins.model.item import Continuation, Data, Item, Kind, Wait
-from matins.model.run import Run
+from matins.model.item import Continuation, Data, Item, Kind
+from matins.model.run import Run, Wait
 from matins.store import Store, format1, items, pending, values
 from matins.store.format1 import OldRun
 

@@ -39,11 +39,15 @@ def if_due(store: Store, now: int) -> None:
 
 
 def erase_secrets(store: Store, job_keys: list[int]) -> None:
-    from matins.store import backup, secrets
+    """Of deleted jobs. The data of what they owed goes too."""
+    from matins.engine import transitions
+    from matins.store import backup, items, secrets
 
     with store.write():
         for key in job_keys:
             secrets.erase(store, key)
+            for item in items.of_job(store, key, "failed", "dropped"):
+                transitions.forget(store, item)
     backup.empty_log(store)
 
 
@@ -56,8 +60,7 @@ def _prune(store: Store, now: int) -> None:
         erase_secrets(store, expired)
     with store.write():
         for item in items.ended_before(store, now - _RETRIED_WITHIN):
-            if item.kind not in ("input", "event") or item.key == item.id:
-                transitions.forget(store, item)
+            transitions.forget(store, item)
     prune.everything(store, now)
 
 
@@ -77,7 +80,7 @@ def _back_up(store: Store, now: int) -> None:
 
 
 def _alert(store: Store, title: str, text: str, now: int) -> None:
-    from matins import notify, plain
+    from matins import plain
     from matins.model.message import Notice
     from matins.notify import inbox, outbox
 
@@ -90,4 +93,4 @@ def _alert(store: Store, title: str, text: str, now: int) -> None:
         inbox.file(store, "owed", "backup", notice, now)
         for address in outbox.addresses(store):
             outbox.queue(store, address, 0, notice, None, now)
-    notify.send(store, now)
+    outbox.send(store, now)

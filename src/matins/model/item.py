@@ -6,15 +6,10 @@ from typing import Literal, NamedTuple
 
 from matins.clock import DAY, MINUTE, iso
 from matins.model.job import Job
-from matins.model.run import Run, Start, Trigger, Work, new_id
+from matins.model.run import Run, Start, Trigger, Wait, Work, new_id
 
 State = Literal["owed", "starting", "running", "done", "failed", "dropped", "aside"]
 Kind = Literal["slot", "manual", "reply", "after", "input", "event"]
-Wait = Literal[
-    "due", "place", "turn", "overlap", "tree", "session", "retry", "network", "hold", "budget", "paused",
-    "disabled", "window", "failing", "unchanged", "backlog", "reserve", "per-day", "backfill", "aside",
-]  # fmt: skip
-"""Why an owed item has not started. "due" is one that nothing has looked at yet."""
 
 FAILURES_BEFORE_REST = 3
 MOST_PILED_UP = 256 * 1024

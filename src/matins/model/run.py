@@ -18,6 +18,11 @@ Reason = Literal[
     "interrupted", "gate", "setup", "check", "pr", "then", "budget", "reserve", "source",
     "overlap", "missed", "once_missed", "paused", "window", "failing", "open", "dropped", "seen",
 ]  # fmt: skip
+Wait = Literal[
+    "due", "place", "turn", "overlap", "tree", "session", "retry", "network", "hold", "budget", "paused",
+    "disabled", "window", "failing", "unchanged", "backlog", "reserve", "per-day", "backfill", "aside",
+]  # fmt: skip
+"""Why an owed item has not started. "due" is one that nothing has looked at yet."""
 Billing = Literal["plan", "billed", "overage"]
 """Under a plan, a cost is only a list price. Overage is what is billed once a plan's quota is used up."""
 OPEN = ("waiting", "running")

@@ -15,23 +15,23 @@ if TYPE_CHECKING:
 
 
 def answer(run: Run) -> Notice:
-    return Notice("info", run.job_id, _plain(run.final_text) or "It ended ok.", facts(run), _show(run))
+    return Notice("info", _name(run), _plain(run.final_text) or "It ended ok.", facts(run), _show(run))
 
 
 def refusal(run: Run) -> Notice:
-    return Notice("warning", f"{run.job_id} was refused a tool", facts(run), _see(run))
+    return Notice("warning", f"{_name(run)} was refused a tool", facts(run), _see(run))
 
 
 def noted(run: Run) -> Notice:
-    return Notice("warning", f"{run.job_id} ended ok, with a note", facts(run), _see(run))
+    return Notice("warning", f"{_name(run)} ended ok, with a note", facts(run), _see(run))
 
 
 def proposed(run: Run) -> Notice:
-    return Notice("info", f"{run.job_id} has a proposal", facts(run))
+    return Notice("info", f"{_name(run)} has a proposal", facts(run))
 
 
 def failure(run: Run, incident: Incident | None = None) -> Notice:
-    title = f"{run.job_id} {'is still failing' if incident and incident.told else 'failed'}: {run.reason}"
+    title = f"{_name(run)} {'is still failing' if incident and incident.told else 'failed'}: {run.reason}"
     so_far = ""
     if incident and incident.runs > 1:
         so_far = f"{incident.runs} failed runs since {when(incident.since)}."
@@ -46,7 +46,7 @@ def recovery(run: Run, ended: Sequence[Incident], *, with_answer: bool) -> Notic
         for incident in ended
         if incident.subject.startswith("job ")
     ]
-    title = f"{run.job_id} recovered" if news else f"{_account(run)} is no longer on hold"
+    title = f"{_name(run)} recovered" if news else f"{_account(run)} is no longer on hold"
     if len(news) < len(ended):
         news.append(f"{run.job_id} ran on {_account(run)}, so its hold is over.")
     said = _plain(run.final_text) if with_answer else ""
@@ -99,7 +99,7 @@ def kept_waiting(item: "Item") -> Notice:
 
 
 def resting(item: "Item", until: int) -> Notice:
-    where = f" in {plain.line(item.folder)}" if item.folder else ""
+    where = f" in {plain.folder(item.folder)}" if item.folder else ""
     body = _lines(
         f"Three in a row have failed{where} at a cost. It rests until {when(until)}, and twice as long after "
         "each further failure, until a run succeeds or it is edited.",
@@ -138,6 +138,10 @@ def ago(instant: int, now: int) -> str:
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def _name(run: Run) -> str:
+    return f"{run.job_id} in {plain.folder(run.work.folder)}" if run.work.folder else run.job_id
 
 
 def _account(run: Run) -> str:

@@ -41,7 +41,7 @@ def put(store: Store, name: str, raw: str | None) -> None:
             from matins.notify import network
 
             network.note(store, even_if_none=True)
-        items.look_again(store, "budget")
+        items.look_again(store, "budget", "window", "reserve")
     if timer == "none":
         timers.release(store.home, lambda: True)
 

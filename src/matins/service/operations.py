@@ -11,8 +11,9 @@ from matins.execute import checks, environment
 from matins.model import options, profiles, timing
 from matins.model.job import PERSON, Job, Role, Spec
 from matins.service import backend, defaults, logins, prepare, relations, report, rules, save
+from matins.service.lookup import find as find
 from matins.service.rules import A_PERSON, Actor
-from matins.store import Store, backup, items, jobs, secrets, settings, values
+from matins.store import Store, jobs, settings, values
 
 
 class Change(NamedTuple):
@@ -21,16 +22,6 @@ class Change(NamedTuple):
     """What the user must still do or know."""
     existed: bool = False
     """An agent asked for a job that was there already."""
-
-
-def find(store: Store, name: str, *, deleted: bool = False) -> Job:
-    backend.refresh_job(store, name)
-    job = jobs.by_name(store, name) if name.isprintable() else None
-    if job is None:
-        raise relations.unknown(store, name)
-    if job.state == "deleted" and not deleted:
-        raise BadInput(f'the job {quote(name)} was deleted; "matins restore {name}" brings it back')
-    return job
 
 
 def create(
@@ -127,6 +118,7 @@ def disable(store: Store, name: str, now: int, actor: Actor = A_PERSON) -> Chang
 def delete(store: Store, name: str, now: int, actor: Actor = A_PERSON) -> Change:
     """Its history stays, and a run that is going is ended."""
     from matins.engine import requests
+    from matins.store import items
 
     rules.outside_run("delete jobs", store, actor)
     backend.refresh_job(store, name)
@@ -151,6 +143,8 @@ def delete(store: Store, name: str, now: int, actor: Actor = A_PERSON) -> Change
 
 
 def restore(store: Store, name: str, now: int, actor: Actor = A_PERSON) -> Change:
+    from matins.store import secrets
+
     rules.outside_run("restore jobs", store, actor)
     backend.refresh_job(store, name)
     with wake.changing(store):
@@ -172,6 +166,8 @@ def restore(store: Store, name: str, now: int, actor: Actor = A_PERSON) -> Chang
 
 def purge(store: Store, names: list[str], now: int) -> None:
     """Erase the secrets of the deleted jobs with these names, from the backup too."""
+    from matins.store import backup, secrets
+
     rules.outside_run("delete jobs")
     upkeep.erase_secrets(store, [key for name in names for key in secrets.of_deleted_jobs(store, now, name)])
     backup.take(store)
@@ -231,6 +227,7 @@ def _tell_of_deletion(store: Store, job: Job, actor: Actor, now: int) -> None:
 
 def _pause(store: Store, name: str | None, until: int | None, now: int) -> None:
     from matins.engine import claim
+    from matins.store import items
 
     rules.outside_run("pause or resume jobs")
     if name is not None:

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
+from functools import partial
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from matins import clock, plain
 from matins.errors import Failure
@@ -11,7 +12,7 @@ from matins.model.job import Job
 from matins.model.message import Entry
 from matins.model.proposal import Proposal
 from matins.model.quota import Reading
-from matins.model.run import Run
+from matins.model.run import Run, Wait
 from matins.model.run import as_json as run_json
 from matins.notify import heartbeat, inbox, outbox, wording
 from matins.service import backend, report
@@ -20,15 +21,12 @@ from matins.store import Store, accounts, jobs, messages, proposals, runs, setti
 from matins.store import overview as queries
 from matins.store.overview import Mark, Owed, Ran
 
-if TYPE_CHECKING:
-    from matins.model.item import Wait
-
 ROWS = 12
 """Of one kind. The rest are counted."""
 SAME_LOOK = 10 * clock.MINUTE
 """An overview this soon after the last one counts from where that did, so that none is lost by looking twice."""
 _COMING = 5
-_REMEDIES: "dict[Wait, str]" = {
+_REMEDIES: dict[Wait, str] = {
     "disabled": "matins enable {}",
     "backfill": "matins enable {} --backfill",
     "hold": "matins holds",
@@ -111,7 +109,7 @@ def concerns(store: Store, now: int) -> list[Concern]:
     failing, review = messages.failing(store), messages.in_review(store)
     found = [
         *_of_the_machine(store, now),
-        *_few(proposals.all_open(store), _proposal, "more proposal", "matins review"),
+        *_few(proposals.all_open(store), partial(_proposal, store), "more proposal", "matins review"),
         *_few(review, _review, "more job", "matins list", " to review"),
         *_few(failing, lambda entry: _failing(store, entry), "more failing job", "matins log --failed"),
         *_few(queries.owed(store, "aside"), _aside, "more job", "matins queue", " with work set aside"),
@@ -192,9 +190,14 @@ def _of_sending(store: Store) -> Iterator[Concern]:
         yield Concern("heartbeat", problem, "matins notify test")
 
 
-def _proposal(proposal: Proposal) -> Concern:
-    text = f"{proposal.job_id} has {proposal.in_worktree('').summary()}; on {proposal.branch}"
+def _proposal(store: Store, proposal: Proposal) -> Concern:
+    run = runs.get(store, proposal.run_id)
+    text = f"{proposal.job_id}{_where(run)} has {proposal.in_worktree('').summary()}; on {proposal.branch}"
     return Concern("proposal", text, f"matins diff {proposal.id}")
+
+
+def _where(run: Run | None) -> str:
+    return f" in {plain.folder(run.work.folder)}" if run and run.work.folder else ""
 
 
 def _review(job: tuple[str, str]) -> Concern:
@@ -203,11 +206,11 @@ def _review(job: tuple[str, str]) -> Concern:
 
 
 def _failing(store: Store, entry: Entry) -> Concern:
-    run, where = runs.get(store, entry.run_id or ""), f" in {entry.folder}" if entry.folder else ""
+    run = runs.get(store, entry.run_id or "")
     cause = f" ({run.reason}): {run.error or run.final_text or 'no cause was given'}" if run else ""
     which = f" --run-id {entry.run_id}" if entry.folder else ""
     return Concern(
-        "failing", f"{entry.job_id} is failing{where}{cause}", f"matins show {entry.job_id}{which}"
+        "failing", f"{entry.job_id} is failing{_where(run)}{cause}", f"matins show {entry.job_id}{which}"
     )
 
 

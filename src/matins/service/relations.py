@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from matins.errors import BadInput, quote
 from matins.execute import checks
 from matins.model.job import Job
+from matins.service import lookup
 from matins.store import Store, jobs, settings
 
 MOST_JOBS = 100_000
@@ -30,7 +31,7 @@ def chain(store: Store, job: Job) -> None:
             raise BadInput(f"that would be a cycle: {' after '.join([*path, above])}")
         found = jobs.by_name(store, above)
         if len(path) == 1 and (not found or found.state == "deleted"):
-            raise unknown(store, above)
+            raise lookup.unknown(store, above)
         if found and found.spec.on:
             raise BadInput(f"{quote(above)} runs on a queue, so this machine does not see it end")
         path.append(above)
@@ -40,10 +41,3 @@ def chain(store: Store, job: Job) -> None:
 def room(store: Store) -> None:
     if jobs.ever_made(store) >= MOST_JOBS and jobs.total(store) >= MOST_JOBS:
         raise BadInput(f"there are {MOST_JOBS:,} jobs, which is the limit; delete some first")
-
-
-def unknown(store: Store, name: str) -> BadInput:
-    from matins.errors import suggest
-
-    hint = suggest(name, jobs.names(store, done=True)[:5000]) or '; "matins list" shows them'
-    return BadInput(f"there is no job {quote(name)}{hint}")

@@ -4,20 +4,20 @@ from typing import Any
 
 from matins import clock
 from matins.errors import Failure
-from matins.model import profiles, timing
+from matins.model import profiles
 from matins.model.job import Job
-from matins.model.options import OPTIONS
-from matins.model.run import as_json as run_json
 from matins.service import backend
-from matins.store import Store, items, runs, settings
+from matins.store import Store, pending, settings
 
-_FIELDS = [option.field for option in OPTIONS.values()]
-_KEYS = list(OPTIONS)
 _OF_LAST_RUN = ("runId", "triggerKind", "status", "reason", "startedAt", "finishedAt", "exitCode", "error")
 
 
 def as_json(store: Store, job: Job, defaults: profiles.Defaults) -> dict[str, Any]:
     """Variables are given by name only, and addresses without their tokens."""
+    from matins.model.options import OPTIONS
+    from matins.model.run import as_json as run_json
+    from matins.store import runs
+
     last = runs.get(store, job.last_run) if job.last_run else None
     whole = run_json(last, store.home) if last else {}
     profile, paused = profiles.in_force(job, defaults), job.paused_until
@@ -25,7 +25,7 @@ def as_json(store: Store, job: Job, defaults: profiles.Defaults) -> dict[str, An
         "id": job.id,
         "enabled": job.state == "enabled",
         "state": job.state,
-        **{field: getattr(job.spec, key) for field, key in zip(_FIELDS, _KEYS, strict=True)},
+        **{option.field: getattr(job.spec, key) for key, option in OPTIONS.items()},
         "agent": profile.agent,
         "model": profile.model,
         "access": profile.access or "inherit",
@@ -68,6 +68,7 @@ def reading(job: Job) -> str:
 
 def coming(job: Job, now: int, count: int = 3) -> list[int]:
     """Its next times, as if it were enabled."""
+    from matins.model import timing
     from matins.schedule import slots
 
     return slots.upcoming(timing.as_if_enabled(job, now).plan(), now, count, job.times_used)
@@ -75,6 +76,10 @@ def coming(job: Job, now: int, count: int = 3) -> list[int]:
 
 def owed(store: Store, job: Job) -> list[str]:
     """A note if the job owes anything."""
+    if not pending.is_busy(store, job.key):
+        return []
+    from matins.store import items
+
     if not (count := items.count(store, job.key)):
         return []
     what = "1 item" if count == 1 else f"{count:,} items"
@@ -95,6 +100,7 @@ def store_trouble(store: Store) -> str | None:
 def advice(store: Store, job: Job) -> list[str]:
     """What the user must still do or know, after a change."""
     from matins.accounts import billing
+    from matins.engine import backlog
     from matins.execute import environment
     from matins.service import logins
 
@@ -105,7 +111,8 @@ def advice(store: Store, job: Job) -> list[str]:
         notes.append(f'It is disabled. Try it with "matins run {job.id}", then run "matins enable {job.id}".')
     elif settings.paused_until(store, job) > job.updated_at:
         notes.append('It is paused, so its slots are skipped until "matins resume".')
-    notes += owed(store, job)
+    if not backlog.is_in(job):  # Such a job always owes its one item.
+        notes += owed(store, job)
     from matins.service import cautions
 
     doubts = [*cautions.of_job(job), cautions.of_state_folder(store.home)]
@@ -123,7 +130,7 @@ def advice(store: Store, job: Job) -> list[str]:
         env = environment.build(store, job, profile, "")
         notes += logins.notes(store, job)
         notes += filter(None, [environment.unseen_key(job, profile, env)])
-        if job.spec.reserve:
+        if backlog.in_force(store, job).spec.reserve:
             notes += filter(None, [billing.reserve_note(profile, env)])
         if not profile.wrapper:
             environment.program(profile.agent or "", env, job.context.get(environment.PROGRAM))

@@ -114,6 +114,11 @@ def review_in_place(store: Store, job: Job, old: Job | None, actor: Actor) -> st
     spec, done = job.spec, f"an agent {'changed' if old else 'made'} it"
     if _exceeds_session(store, job, actor):
         return f"{done}, and it could do more than that agent's session may"
+    kind = job.plan().schedule.kind
+    if kind == "later" and spec.access != "read":
+        return f"{done}, and it is for the backlog without read access"
+    if kind == "file":
+        return f"{done}, and it watches files"
     is_usual = settings.is_on(store, "sandbox")
     if spec.sandbox and not is_usual:
         return f"{done}, and it has sandbox"

@@ -36,9 +36,9 @@ def switched(store: Store, job: Job, old: Job | None, enable: bool, actor: Actor
         job = planning.started(store, job._replace(review=None, draft_of=None), now)
     job = stored(store, job, old, now)
     if job.review and not (old and old.review):
-        from matins import notify
+        from matins.notify import alerts
 
-        notify.needs_review(store, job, now)
+        alerts.needs_review(store, job, now)
     return job
 
 

@@ -8,7 +8,7 @@ from matins import agents, clock
 from matins.errors import BadInput, quote
 from matins.model.job import Job, Spec
 from matins.sessions import lock
-from matins.store import Store, runs
+from matins.store import Store, jobs, runs
 
 _SOON = 5 * clock.SECOND
 _LATER = 30 * clock.SECOND
@@ -68,7 +68,7 @@ def wait_until(store: Store, job: Job, env: Mapping[str, str], now: int) -> int 
 
 
 def _has_ended(store: Store, run_id: str) -> bool:
-    outcome = runs.outcome(store, run_id)
+    outcome = jobs.run_outcome(store, run_id)
     return outcome is not None and outcome[0] != "running"
 
 

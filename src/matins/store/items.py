@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import Literal
 
-from matins.model.item import Item, State, Streak, Wait
+from matins.model.item import Item, State, Streak
+from matins.model.run import Wait
 from matins.store import Store, item_rows
 
 _SELECT = f"SELECT {', '.join(item_rows.ITEM_COLUMNS)}, body FROM items"
@@ -26,13 +27,6 @@ def of_job(store: Store, job_key: int, *states: State, limit: int = -1) -> list[
 
 def in_states(store: Store, *states: State) -> list[Item]:
     return _all(store, f"WHERE state IN ({_marks(states)}) ORDER BY +position", *states)
-
-
-def count(store: Store, job_key: int | None = None) -> int:
-    """How many are owed or set aside."""
-    where = "?1 IS NULL" if job_key is None else "job_key = ?1"
-    query = f"SELECT count(*) FROM items WHERE {where} AND state IN ('owed', 'aside')"
-    return int(store.db.execute(query, (job_key,)).fetchone()[0])
 
 
 def next_in_folder(store: Store, job_key: int, folder: str, after: int = 0) -> Item | None:
@@ -157,3 +151,10 @@ def _first(store: Store, rest: str, *values: object) -> Item | None:
 
 def _all(store: Store, rest: str, *values: object) -> list[Item]:
     return list(map(item_rows.item_of, store.db.execute(f"{_SELECT} {rest}", values)))
+
+
+def count(store: Store, job_key: int | None = None) -> int:
+    """How many are owed or set aside."""
+    where = "?1 IS NULL" if job_key is None else "job_key = ?1"
+    query = f"SELECT count(*) FROM items WHERE {where} AND state IN ('owed', 'aside')"
+    return int(store.db.execute(query, (job_key,)).fetchone()[0])

@@ -182,3 +182,10 @@ def _spec(body: str, secrets: str | None) -> Spec:
         fields |= json.loads(secrets)
     fields |= {key: tuple(value) for key, value in fields.items() if isinstance(value, list)}
     return Spec(**fields)
+
+
+def run_outcome(store: Store, run_id: str) -> tuple[str, str | None, int | None] | None:
+    """A run's status, reason and end, for a list of many jobs."""
+    query = "SELECT status, reason, finished_at FROM runs WHERE id = ?"
+    row: tuple[str, str | None, int | None] | None = store.db.execute(query, (run_id,)).fetchone()
+    return row

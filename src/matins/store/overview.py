@@ -1,11 +1,9 @@
 """The overview's queries. None reads more as history grows."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
+from matins.model.run import Wait
 from matins.store import Store, values
-
-if TYPE_CHECKING:
-    from matins.model.item import Wait
 
 MOST_RECORDS = 10_000
 _FACT = "looked"
@@ -39,7 +37,7 @@ class Owed(NamedTuple):
     """A job's items that wait for one thing."""
 
     job_id: str
-    wait: "Wait"
+    wait: Wait
     items: int
     since: int
     why: str | None

@@ -83,3 +83,10 @@ def is_idle(store: Store) -> bool:
 def has_enabled(store: Store) -> bool:
     query = "SELECT EXISTS (SELECT 1 FROM jobs WHERE state = 'enabled' AND queue IS NULL)"
     return bool(store.db.execute(query).fetchone()[0])
+
+
+def running_jobs(store: Store) -> set[int]:
+    """Their keys. Those on a queue's workers too."""
+    query = """SELECT job_key FROM runs WHERE status = 'running'
+        UNION ALL SELECT job_key FROM runs WHERE status = 'remote running'"""
+    return {row[0] for row in store.db.execute(query)}

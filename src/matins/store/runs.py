@@ -27,13 +27,6 @@ def get(store: Store, run_id: str) -> Run | None:
     return item.as_run() if item and item.state == "owed" else None
 
 
-def outcome(store: Store, run_id: str) -> tuple[str, str | None, int | None] | None:
-    """Its status, reason and end, for a list of many jobs."""
-    query = "SELECT status, reason, finished_at FROM runs WHERE id = ?"
-    row: tuple[str, str | None, int | None] | None = store.db.execute(query, (run_id,)).fetchone()
-    return row
-
-
 def add_copies(store: Store, runs: Iterable[Run]) -> int:
     """Records that were made elsewhere, by a queue or another tool. Returns how many were new."""
     # To bind None takes sqlite3 (3.11) ten times as long as a number, so empty columns are left out.

@@ -15,11 +15,11 @@ def folder(env: Mapping[str, str]) -> str:
 
 
 def settings(folder: str) -> Record:
-    import tomllib
-
     path = os.path.join(folder, "config.toml")
     try:
         with open(path, encoding="utf-8-sig") as file:
+            import tomllib  # It takes 6 ms to load, and each `add` comes here.
+
             return tomllib.loads(file.read())
     except OSError:
         return {}
