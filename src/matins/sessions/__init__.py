@@ -8,7 +8,7 @@ from matins import agents, clock
 from matins.errors import BadInput, quote
 from matins.model.job import Job, Spec
 from matins.sessions import lock
-from matins.store import Store, jobs, runs
+from matins.store import Store, jobs
 
 _SOON = 5 * clock.SECOND
 _LATER = 30 * clock.SECOND
