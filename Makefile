@@ -3,13 +3,33 @@ VENV ?= .venv
 AGENT ?= shell
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
-.PHONY: demo test lint crash bench reference screenshot lock
+.PHONY: demo test pi tools test-lowest wine lint crash bench reference screenshot lock
 
 demo: $(VENV)/user
 	@$(BIN)/python scripts/demo.py $(AGENT)
 
-test: $(VENV)/developer
+test: $(VENV)/developer $(if $(filter Windows_NT,$(OS)),,pi)
 	$(BIN)/python -m pytest -n auto $(ARGS)
+
+pi: $(VENV)/developer
+	$(BIN)/python scripts/tools.py pi
+
+tools: $(VENV)/developer
+	$(BIN)/python scripts/tools.py all
+
+# The tests that lean on a dependency, with the lowest version of each, on the system's own Python.
+OLDEST ?= /usr/bin/python3
+LOWEST_TESTS := tests/schedule/test_written.py tests/schedule/test_durations_and_zones.py tests/files/test_form.py \
+	tests/execute/test_jsonline.py tests/agents/test_prices.py tests/timers/test_sweep.py tests/mcp/test_server.py \
+	tests/notify/test_outbox.py tests/tui/test_pages.py
+test-lowest: $(VENV)/developer pi
+	$(BIN)/uv venv -q --clear --python $(OLDEST) $(VENV)/lowest
+	$(BIN)/uv pip install -q --python $(VENV)/lowest --resolution lowest-direct -e .
+	$(BIN)/uv pip install -q --python $(VENV)/lowest hypothesis jeepney pytest pytest-timeout pytest-xdist
+	$(VENV)/lowest/bin/python -m pytest -n auto $(or $(ARGS),$(LOWEST_TESTS))
+
+wine: pi
+	$(BIN)/python -m scripts.wine_smoke
 
 lint: $(VENV)/developer
 	$(BIN)/ruff check .
@@ -26,6 +46,7 @@ bench: $(VENV)/developer
 
 reference: $(VENV)/user
 	$(BIN)/python scripts/reference.py > docs/commands.md
+	$(BIN)/python scripts/recipes.py > docs/recipes.md
 
 screenshot: $(VENV)/developer
 	$(BIN)/python -m scripts.screenshot

@@ -13,7 +13,7 @@ from matins.model.proposal import Proposal
 from matins.model.quota import Reading
 from matins.model.run import fresh
 from matins.schedule import slots
-from matins.service import config, operations
+from matins.service import config, lookup, operations
 from matins.store import accounts, jobs, proposals, runs
 
 NOW = 1_799_742_300_000  # A Tuesday, at 08:25 UTC.
@@ -73,7 +73,7 @@ def fill(store, now):
     _git(folder, "init", "-b", "main")
     _commit(folder, BEFORE)
     for at, name, back in sorted(due):
-        _record(store, operations.find(store, name), at, back, chance)
+        _record(store, lookup.find(store, name), at, back, chance)
     operations.pause(store, "release-notes", now + 7 * clock.DAY, now)
     operations.disable(store, "upgrade-deps", now)
     _owe(store, now)
@@ -139,7 +139,7 @@ def _owe(store, now):
         ("upgrade-deps", "advisory-4821", "disabled", "the job is disabled", 30),
         ("release-notes", "v2.4.0", "paused", "the job is paused", 2),
     ):
-        item = new_item(operations.find(store, name), "input", "input", now - hours * clock.HOUR, key)
+        item = new_item(lookup.find(store, name), "input", "input", now - hours * clock.HOUR, key)
         data = [Data("the input", f"Please look at {key}.")]
         with store.write():
             transitions.claim(store, item._replace(wait=wait, why=why, not_before=clock.NEVER, data=data))

@@ -19,7 +19,6 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: "3.11"
-      - uses: mamba-org/setup-micromamba@v2
       # Root, for the packages and for the namespaces of the private cron.
       - run: sudo env "PATH=$PATH" CI=true .ci/run
 
@@ -40,7 +39,7 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: "3.13"
-      # Only .ci/run installs the agents and Temporal, so here their tests skip.
+      # Only .ci/run installs the other agents and Temporal, so here their tests skip.
       - run: make test PYTHON=python
       - name: Let the system's own timer start a run
         if: ${{ !cancelled() }}

@@ -7,7 +7,7 @@ import pytest
 
 from matins import clock
 from matins.model.run import fresh
-from matins.service import operations
+from matins.service import lookup
 from matins.store import runs
 from tests.rig import agents
 from tests.rig.model import Reply, Usage
@@ -100,7 +100,7 @@ def test_escape_codes_never_reach_the_terminal(matins):
 
 def test_an_old_failure_is_found_and_long_json_is_whole(matins, store):
     matins.shell("a", "true")
-    job, now = operations.find(store, "a"), clock.now()
+    job, now = lookup.find(store, "a"), clock.now()
     history = [fresh(job, "schedule", now)._replace(status="ok", position=n) for n in range(5000)]
     with store.write():
         runs.add_copies(store, [history[0].failed("agent", "long ago"), *history[1:]])

@@ -8,7 +8,7 @@ import pytest
 from matins import clock, timers
 from matins.engine import detach, wake
 from matins.engine.tick import advance
-from matins.service import config, manual, operations
+from matins.service import config, lookup, manual, operations
 from matins.service.rules import Actor
 from matins.store import items, runs
 
@@ -229,7 +229,7 @@ def test_run_starts_another_runner_if_the_first_never_took_the_run_up(matins, st
     matins.shell("a", "true")
     starts = [detach.start, lambda *_: None]
     monkeypatch.setattr(detach, "start", lambda *args: starts.pop()(*args))
-    run = manual.until_begun(store, manual.start(store, operations.find(store, "a"), clock.now()))
+    run = manual.until_begun(store, manual.start(store, lookup.find(store, "a"), clock.now()))
     assert manual.wait(store, run, 120).status == "ok" and starts == []
 
 

@@ -8,7 +8,7 @@ from matins import locks
 from matins.engine import close, detach, runner
 from matins.execute import checks
 from matins.execute.active import Active
-from matins.service import manual, operations
+from matins.service import lookup, manual, operations
 from matins.sessions import lock
 from tests.rig.model import Reply, Usage
 
@@ -118,7 +118,7 @@ def test_a_sessions_lock_is_held_until_the_record_is_written(matins, store, serv
 
     monkeypatch.setattr(detach, "start", lambda *_: None)
     monkeypatch.setattr(close, "close", watched)
-    run = runner.carry_out(store, manual.start(store, operations.find(store, "a"), 1).id)
+    run = runner.carry_out(store, manual.start(store, lookup.find(store, "a"), 1).id)
     assert holders == [("run", run.id)] and lock.holder(store.home, "pi", run.session_id) is None
 
 

@@ -11,6 +11,7 @@ import pytest
 from matins import programs
 from matins.errors import Failure
 from matins.execute import tree
+from matins.service import lookup
 from tests.rig import agents
 
 WORDS = ['say "hi" & exit', "100%PATH%", "two\nlines"]
@@ -61,8 +62,8 @@ def test_an_orphan_that_shows_no_variables_is_found_by_its_session():
 @posix
 def test_a_spawned_runner_leaves_a_run_its_signals(matins, store):
     from matins import clock
-    from matins.service import manual, operations
+    from matins.service import manual
 
     matins.shell("job", "sh -c 'kill -INT $$; echo ignored'; echo done")
-    run = manual.wait(store, manual.start(store, operations.find(store, "job"), clock.now()), 120)
+    run = manual.wait(store, manual.start(store, lookup.find(store, "job"), clock.now()), 120)
     assert run.final_text.strip() == "done"

@@ -7,7 +7,7 @@ from matins import clock, files
 from matins.errors import BadInput
 from matins.files.apply import apply
 from matins.files.export import export
-from matins.service import operations
+from matins.service import lookup, operations
 from matins.store import jobs
 
 URL = "json://example.invalid/a-secret-token"
@@ -224,7 +224,7 @@ def test_a_changed_file_is_noticed_and_not_picked_up(store, folder):
     (folder / "words.txt").write_text("echo other words")
     (folder / "gone.md").unlink()
     assert files.changed(store) == {keys["edited"], keys["gone"], keys["indirect"]}
-    assert operations.find(store, "edited").spec.prompt == "echo hello"
+    assert lookup.find(store, "edited").spec.prompt == "echo hello"
     run(store, folder, prune=True)
     assert files.changed(store) == set()
 

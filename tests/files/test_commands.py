@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from matins.service import lookup
+
 # Each argument is one session: "old=>new" pairs with "|" between, "" for no change, or "!" to fail.
 EDITOR = """
 import pathlib, sys
@@ -45,11 +47,10 @@ def edit(matins, tmp_path):
 
 
 def test_an_edit_changes_only_what_was_edited(matins, store, edit):
-    from matins.service import operations
 
-    before = operations.find(store, "job")
+    before = lookup.find(store, "job")
     _, [form] = edit("hello=>again|  - DROP\n=>")
-    after = operations.find(store, "job")
+    after = lookup.find(store, "job")
     assert "secret" not in form
     assert after.spec == before.spec._replace(prompt="echo again", env={"KEEP": "a-secret-value"})
     assert after.next_at == before.next_at

@@ -3,7 +3,7 @@ import pytest
 from matins import clock
 from matins.execute import environment
 from matins.model import profiles
-from matins.service import operations
+from matins.service import lookup, operations
 from matins.store import settings
 
 
@@ -36,7 +36,7 @@ def gets(store):
     """What the job's agent is given, or its commands, beyond the variables that every run has."""
 
     def variables(name="job", *, fallback=False, commands=False):
-        job = operations.find(store, name)
+        job = lookup.find(store, name)
         profile = profiles.resolve(job.spec, settings.defaults(store), fallback=fallback)
         env = (environment.of_commands if commands else environment.build)(store, job, profile, "")
         return {k: v for k, v in env.items() if k not in environment.CAPTURED and not k.startswith("MATINS_")}

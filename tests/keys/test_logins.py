@@ -13,7 +13,7 @@ from matins.errors import BadInput, Failure
 from matins.execute import environment
 from matins.model import profiles
 from matins.model.profiles import Profile
-from matins.service import config, operations
+from matins.service import config, lookup, operations
 from matins.setup import keys
 from matins.store import jobs, settings
 from tests.rig.agents import save
@@ -215,7 +215,7 @@ def test_a_fallback_has_its_own_login(store, matins, add, gets, spare, expected)
 def test_a_fallback_to_another_agent_never_has_more_access(store, add):
     def access():
         return profiles.resolve(
-            operations.find(store, "job").spec, settings.defaults(store), fallback=True
+            lookup.find(store, "job").spec, settings.defaults(store), fallback=True
         ).access
 
     config.put_profile(store, "spare", {"agent": "pi"})

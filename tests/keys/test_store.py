@@ -8,7 +8,7 @@ import pytest
 from matins import clock
 from matins.engine import upkeep
 from matins.notify import inbox
-from matins.service import operations
+from matins.service import lookup
 from matins.store import accounts, answers, backup, runs, values
 from tests.rig.agents import save
 from tests.rig.webhook import Webhook
@@ -120,7 +120,7 @@ def test_damage_that_the_backup_finds_reaches_the_person(matins, store):
     store.close()
     assert "--restore" in matins.json("doctor", status=1)[0]["fix"]
     matins("doctor", "--restore")
-    assert operations.find(store, "job") and backup.last_failure(store) is None
+    assert lookup.find(store, "job") and backup.last_failure(store) is None
 
 
 def test_a_sandboxs_caches_go_once_they_pass_the_size(matins, store):

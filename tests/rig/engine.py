@@ -22,7 +22,7 @@ from matins.execute.attempt import Attempt
 from matins.execute.watch import Watch
 from matins.model.run import Cause
 from matins.notify import inbox
-from matins.service import operations, overview
+from matins.service import lookup, operations, overview
 from matins.store import items, runs, values
 
 DAY_ONE = "2030-01-01"
@@ -75,7 +75,7 @@ class World:
         return operations.create(self.store, name, changes, self.now, enable=True).job
 
     def job(self, name):
-        return operations.find(self.store, name, deleted=True)
+        return lookup.find(self.store, name, deleted=True)
 
     def at(self, text):
         self.later(instant(text) - self.now)

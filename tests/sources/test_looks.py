@@ -238,3 +238,10 @@ def test_kill_ends_the_runs_of_the_other_folders_too(matins):
     matins("kill", "a")
     assert [run["reason"] for run in matins.settled(count=3)] == ["killed"] * 3
     assert [path.parent.name for path in matins.folder.glob("*/began")] == ["x"]
+
+
+def test_a_pattern_that_matches_no_folder_is_named_before_the_first_slot(matins, tmp_path):
+    matins.shell("a", "true", "--folders", tmp_path / "nothing/*")
+    assert "no folder matches" in matins("doctor", "a", status=None).stdout
+    said = matins("run", "a", status=1).stdout
+    assert "no folder matches" in said and "transcript" not in said

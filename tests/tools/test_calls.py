@@ -12,7 +12,7 @@ from matins import clock, mcp, tools
 from matins.engine import close, runner
 from matins.errors import BadInput
 from matins.model.options import MAX_PROMPT, OPTIONS
-from matins.service import manual, operations
+from matins.service import lookup, manual, operations
 from matins.service.rules import Actor
 from matins.tools import size
 from matins.tools.definitions import OTHERS
@@ -22,7 +22,7 @@ NOON = int(datetime.fromisoformat("2031-03-07T12:00:00Z").timestamp() * 1000)
 
 
 def finish(store, text, failed=False):
-    started = manual.start(store, operations.find(store, "look"), clock.now())
+    started = manual.start(store, lookup.find(store, "look"), clock.now())
     run = runner.take_up(store, started.id, clock.now())[2]._replace(
         status="ok", final_text=text, transcript=None
     )

@@ -6,7 +6,7 @@ from textual.widgets._collapsible import CollapsibleTitle
 from matins import clock
 from matins.model import options
 from matins.model.agent import NAMES
-from matins.service import operations
+from matins.service import lookup, operations
 from matins.store import jobs, settings
 
 SECRET = "hunter2hunter2"
@@ -45,7 +45,7 @@ async def test_a_choice_is_stepped_or_picked_from_its_list(ui, add, store):
         await user.fill(notify_on="  ")
         await user.fill(enabled="")
         await user.press("enter", "up", "enter", "q", "1", "ctrl+s", sees="Changed one.")
-    job = operations.find(store, "one")
+    job = lookup.find(store, "one")
     assert (job.spec.notify_on, job.state) == ("failure", "enabled")
 
 
@@ -65,7 +65,7 @@ async def test_a_refusal_loses_nothing_and_goes_to_its_field(ui, store):
         assert jobs.names(store) == []
         await user.fill(timeout="90s")
         await user.press("ctrl+s", sees="Added one.")
-    spec = operations.find(store, "one").spec
+    spec = lookup.find(store, "one").spec
     assert (spec.prompt, spec.timeout, spec.memory, spec.when) == ("line 1\nline 2", "1m30s", True, "1h")
 
 
@@ -88,7 +88,7 @@ async def test_a_paste_is_text_and_never_keys(ui, add, store):
         await user.fill(check="")
         user.app.post_message(events.Paste("make\ntest"))
         await user.press("ctrl+s", sees="Changed one.")
-    job = operations.find(store, "one")
+    job = lookup.find(store, "one")
     assert (job.spec.prompt, job.spec.check) == ("old first\n\tsecond", "make test")
     assert (job.state, job.last_run) == ("disabled", None)
 
@@ -110,7 +110,7 @@ async def test_an_edit_sends_only_what_was_changed(ui, add, store):
         operations.change(store, "one", {"check": "made elsewhere"}, clock.now())
         await user.fill(retries="2")
         await user.press("ctrl+s", sees="Changed one.")
-    after = operations.find(store, "one")
+    after = lookup.find(store, "one")
     assert after.spec == before.spec._replace(check="made elsewhere", retries=2)
     assert (after.state, after.next_at) == ("enabled", before.next_at)
 
@@ -129,7 +129,7 @@ async def test_secrets_are_kept_removed_and_added_without_being_shown(ui, add, s
         seen += user.screen
         await user.press("ctrl+s", sees="Changed one.")
     assert "hunter" not in seen and "NEW=••" in seen
-    spec = operations.find(store, "one").spec
+    spec = lookup.find(store, "one").spec
     assert spec.env == {"KEPT": SECRET, "NEW": f"a {SECRET}"}
     assert spec.notify == (second, f"json://127.0.0.1:9/{SECRET}c")
 

@@ -6,7 +6,7 @@ import sqlite3
 from contextlib import closing
 
 from matins import clock
-from matins.service import config, operations
+from matins.service import config, lookup, operations
 from matins.service.rules import Actor
 from matins.store import jobs, runs, settings
 
@@ -46,7 +46,7 @@ async def test_a_job_is_enabled_paused_resumed_and_disabled(ui, add, store):
         await user.type("pnever mind\n")
         await user.sees('"never', "never mind")
         await user.type("\b" * 10 + "3d\n", sees="one paused")
-        assert 2.9 < (operations.find(store, "one").paused_until - clock.now()) / clock.DAY <= 3.05
+        assert 2.9 < (lookup.find(store, "one").paused_until - clock.now()) / clock.DAY <= 3.05
         await user.press("p", sees="Resumed one.")
         await user.type("P\n")
         await user.sees("all paused", "P resume all")
@@ -74,7 +74,7 @@ async def test_a_key_on_a_deleted_job_leaves_alone_the_job_that_took_its_name(ui
     add("one")
     async with ui() as user:
         await user.press("a", "home", "u", sees='the name "one" has passed to another job')
-    assert operations.find(store, "one").state == "disabled"
+    assert lookup.find(store, "one").state == "disabled"
 
 
 async def test_a_job_in_review_is_shown_before_it_is_enabled(ui, store):
@@ -84,7 +84,7 @@ async def test_a_job_in_review_is_shown_before_it_is_enabled(ui, store):
         await user.sees("theirs waits for your review", "theirs review")
         await user.press("space")
         await user.sees("Enable it as shown above?", "check the-check", "echo the-script")
-        assert operations.find(store, "theirs").state == "disabled"
+        assert lookup.find(store, "theirs").state == "disabled"
         await user.pilot.resize_terminal(80, 12)
         await user.until(lambda: not user.has("the-script"))
         for _ in range(100):
@@ -141,7 +141,7 @@ async def test_keys_are_answered_while_a_change_waits_and_quitting_waits_for_it(
             await user.sees("Enabling one…", "max-parallel")
             assert user.app.return_code is None
         await user.until(lambda: user.app.return_code == 0)
-    assert operations.find(store, "one").state == "enabled"
+    assert lookup.find(store, "one").state == "enabled"
 
 
 async def test_a_run_may_change_nothing_through_the_interface(ui, add, store, monkeypatch):

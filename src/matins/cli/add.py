@@ -10,7 +10,7 @@ from matins import clock, plain
 from matins.cli import changed, out
 from matins.errors import BadInput, quote
 from matins.model import options
-from matins.service import defaults, operations
+from matins.service import defaults, lookup, operations
 from matins.store import Store
 
 _PI_TICK = ("kind", "time", "days", "at", "minutes", "seconds")
@@ -80,7 +80,7 @@ def edit_flags(parser: ArgumentParser) -> None:
 def edit_command(store: Store, args: Namespace) -> None:
     asked = {options.find(word).key: None for word in args.unset} | changes(args, is_new=False)
     if args.unset_env:
-        all_stored(args.unset_env, operations.find(store, args.name).spec.env)
+        all_stored(args.unset_env, lookup.find(store, args.name).spec.env)
         asked["env"] = {**options.pairs(args.env or []), **dict.fromkeys(args.unset_env)}
     if asked or args.enable is not None or args.refresh_env:
         change = operations.change(
@@ -90,7 +90,7 @@ def edit_command(store: Store, args: Namespace) -> None:
         from matins.files import editor
 
         change = editor.edit(store, args.name) or operations.Change(
-            operations.find(store, args.name), [], existed=True
+            lookup.find(store, args.name), [], existed=True
         )
     changed.show(store, "No change to" if change.existed else "Changed", change, clock.now(), args.json)
 

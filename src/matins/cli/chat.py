@@ -71,7 +71,7 @@ def footer(run: Run) -> None:
         run.status in ("ok", "failed")
         and run.started_at
         and not (run.transcript or run.remote.worker)
-        and not run.start.inside
+        and not (run.start.inside or run.start.looks)
     ):
         notes.append("its transcript is no longer kept")
     for note in [*notes, *run.notes]:

@@ -10,6 +10,7 @@ from matins import clock, plain
 from matins.cli import out
 from matins.errors import BadInput
 from matins.files.peers import TOOLS
+from matins.service import lookup
 from matins.store import Store, settings
 
 if TYPE_CHECKING:
@@ -62,14 +63,13 @@ def export_flags(parser: ArgumentParser) -> None:
 
 def export_command(store: Store, args: Namespace) -> None:
     from matins.files import export, folder, form
-    from matins.service import operations
 
     if paths := [name for name in args.names if os.sep in name or name.startswith(".")]:
         raise BadInput(f"the arguments are names of jobs; for a folder write --to {plain.line(paths[0])}")
     if args.to == "-":
         if len(args.names) != 1:
             raise BadInput("--to - prints one job; name it")
-        text = form.write(operations.find(store, args.names[0]), named=True)
+        text = form.write(lookup.find(store, args.names[0]), named=True)
         return out.record({"id": args.names[0], "text": text}) if args.json else _print(text)
     exports = export.export(store, args.names, args.to, force=args.force)
     for job, path, written in exports:

@@ -65,7 +65,9 @@ def parse(name: str, words: list[str]) -> argparse.Namespace:
 
 
 def unexpected(word: str) -> BadInput:
-    return BadInput(f"unexpected {quote(word)}; a value of several words needs quotes around it")
+    return BadInput(
+        f"unexpected {quote(word)}; a value of several words, or with a *, needs quotes around it"
+    )
 
 
 def overview() -> str:

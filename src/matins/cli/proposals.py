@@ -71,7 +71,7 @@ def merge_flags(parser: ArgumentParser) -> None:
 
 def merge_command(store: Store, args: Namespace) -> int:
     merged = proposals.merge(store, args.name, clock.now(), force=args.force)
-    said = f"Merged proposal {merged.id} into {merged.target} in {_short(merged.folder)}: {merged.diffstat}."
+    said = f"Merged proposal {merged.id} into {merged.target} in {plain.folder(merged.folder)}: {merged.diffstat}."
     return _report(args, merged, f"{said} Nothing was pushed." if merged.remote else said)
 
 
@@ -117,7 +117,7 @@ def _report(args: Namespace, proposal: Proposal, said: str) -> int:
 
 def _show(proposal: Proposal, problem: str | None, run: Run | None) -> None:
     out.say(
-        f"{out.paint(proposal.id, 'yellow')}  {out.paint(proposal.job_id, 'bold')}  {_short(proposal.folder)}"
+        f"{out.paint(proposal.id, 'yellow')}  {out.paint(proposal.job_id, 'bold')}  {plain.folder(proposal.folder)}"
     )
     check = proposal.check and out.paint(
         f"check {proposal.check}", "green" if proposal.check == "passed" else "red"
@@ -141,8 +141,3 @@ def _show(proposal: Proposal, problem: str | None, run: Run | None) -> None:
 def _spelled_out(patch: str) -> str:
     """A colour code or a carriage return could hide a line from the reviewer, so they too are spelled out."""
     return plain.text(patch.replace("\r\n", "\n").replace("\r", "\\r").replace("\x1b", "\\x1b"))
-
-
-def _short(folder: str) -> str:
-    user_home = os.path.expanduser("~")
-    return "~" + folder.removeprefix(user_home) if folder.startswith(user_home + os.sep) else folder

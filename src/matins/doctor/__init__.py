@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from matins import clock
 from matins.doctor import cautions, fleet, logins, readiness, sandbox, storage, timer
 from matins.doctor.finding import Finding
-from matins.service import operations
+from matins.service import lookup
 from matins.store import Store, jobs
 
 
@@ -17,7 +17,7 @@ def examine(
     if state.status == "problem":
         yield state
         return
-    chosen = [operations.find(store, name)] if name is not None else list(jobs.listed(store))
+    chosen = [lookup.find(store, name)] if name is not None else list(jobs.listed(store))
     yield state
     yield from timer.examine(store, clock.now())
     yield from cautions.examine(store, chosen)

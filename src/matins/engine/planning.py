@@ -3,7 +3,7 @@
 from matins.errors import BadInput, quote
 from matins.model.job import Job
 from matins.model.timing import as_if_enabled, is_used_up
-from matins.store import Store, jobs, pending, runs
+from matins.store import Store, jobs, pending
 
 _LONGEST_WALK = 2000
 
@@ -26,6 +26,7 @@ def started(store: Store, job: Job, now: int) -> Job:
 def planned(store: Store, job: Job, after: int, now: int) -> Job:
     """With its first slot after an instant that has not been claimed before."""
     from matins.schedule import slots
+    from matins.store import runs
 
     plan = job.plan()
     slot = None if is_used_up(job) else slots.next_slot(plan, after)
@@ -43,5 +44,7 @@ def end_if_over(store: Store, key: int, now: int) -> None:
         return
     if job.plan().schedule.kind in ("manual", "after", "file"):
         return
+    from matins.store import runs
+
     if not pending.is_busy(store, key) and not any(run.job_key == key for run in runs.running(store, job.id)):
         jobs.update(store, key, state="done", updated_at=now)

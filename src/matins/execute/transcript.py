@@ -3,19 +3,22 @@
 import codecs
 import os
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from matins import home
-from matins.model.job import Job
 from matins.model.mask import Mask
 from matins.model.run import Run
 from matins.store import Store
+
+if TYPE_CHECKING:
+    from matins.model.job import Job
 
 LIMIT = 100_000_000
 OURS = "matins."
 _PIECE = 65536
 
 
-def place(job: Job, run_id: str) -> str:
+def place(job: "Job", run_id: str) -> str:
     """Inside the state folder."""
     return os.path.join(job.folder(""), "runs", f"{run_id}.jsonl")
 

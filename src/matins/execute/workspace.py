@@ -15,8 +15,8 @@ from matins.model import settings as known_settings
 from matins.model.job import Job, Spec
 from matins.model.mask import Mask
 from matins.model.message import Notice
-from matins.model.proposal import Check, Proposal, Worktree
-from matins.model.run import Run
+from matins.model.proposal import Proposal
+from matins.model.run import Check, Run, Worktree
 from matins.notify import alerts
 from matins.proposals import base, closing, journal, message, pull_request, sizes, start, worktree
 from matins.proposals.command import Stopped

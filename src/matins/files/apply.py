@@ -49,7 +49,9 @@ def apply(
         raise BadInput("--prune compares a whole folder with its jobs; name the folder, not a file")
     intents = _intents(store, reading, adopt)
     _for_each(
-        reading, intents, lambda _, intent: operations.check_outside(intent.job, intent.request.changes)
+        reading,
+        intents,
+        lambda _, intent: operations.check_outside(store, intent.job, intent.request.changes),
     )
     enables = any(intent.request.enable for intent in intents.values())
     steps = [Step("skip", path, notes=[f"not a job: {why}"]) for path, why in reading.skipped]

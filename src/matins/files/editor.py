@@ -9,7 +9,7 @@ from matins import clock, home, plain
 from matins.errors import BadInput, Failure, quote
 from matins.files import form, plan
 from matins.model.job import Job
-from matins.service import operations, rules
+from matins.service import lookup, operations, rules
 from matins.store import Store
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ def edit(store: Store, name: str) -> "Change | None":
     import tempfile
 
     rules.outside_run("change jobs")
-    job = operations.find(store, name)
+    job = lookup.find(store, name)
     first = form.write(job)
     handle, path = tempfile.mkstemp(".md", f"{job.id}-", home.make(store.home, "edits"))
     os.close(handle)
@@ -70,7 +70,7 @@ def _save(store: Store, job: Job, first: str, path: str) -> "Change | None":
     opened = form.parse(first, here, {})
     opened = opened._replace(values={"notify": (), **opened.values})
     # Against the form as it was opened, so that a change made elsewhere meanwhile is not undone.
-    current = operations.find(store, job.id)
+    current = lookup.find(store, job.id)
     changes, enable, *_ = plan.request(file, current, form.said(opened))
     if not changes and enable is None:
         return None

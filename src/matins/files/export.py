@@ -8,7 +8,7 @@ from typing import NamedTuple
 from matins.errors import BadInput, Failure, quote
 from matins.files import folder, form, plan
 from matins.model.job import Job
-from matins.service import operations
+from matins.service import lookup
 from matins.store import Store, jobs, sources
 from matins.store.sources import Source
 
@@ -23,7 +23,7 @@ class Export(NamedTuple):
 def export(store: Store, names: Sequence[str], target: str | None, *, force: bool = False) -> list[Export]:
     """With no names, every job but the reminders, loops and timers of sessions."""
     place = os.path.realpath(os.path.expanduser(target) if target else form.nearest())
-    chosen = [operations.find(store, name) for name in dict.fromkeys(names)]
+    chosen = [lookup.find(store, name) for name in dict.fromkeys(names)]
     chosen = chosen or [job for job in jobs.listed(store) if job.role == "job"]
     paths = _paths(store, chosen, place)
     exports = [Export(job, paths[job.key], not _says(paths[job.key], job)) for job in chosen]

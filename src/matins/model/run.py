@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from matins.clock import iso
-from matins.model.proposal import Worktree
 
 if TYPE_CHECKING:
     from matins.model.job import Job
@@ -25,9 +24,37 @@ Wait = Literal[
 """Why an owed item has not started. "due" is one that nothing has looked at yet."""
 Billing = Literal["plan", "billed", "overage"]
 """Under a plan, a cost is only a list price. Overage is what is billed once a plan's quota is used up."""
+Check = Literal["passed", "failed"]
 OPEN = ("waiting", "running")
 SILENT = "[SILENT]"
 """The answer by which an agent says that it has nothing to report."""
+
+
+class Worktree(NamedTuple):
+    """Where a run worked and what it left there, as its record gives it."""
+
+    path: str
+    branch: str
+    base: str
+    """A commit."""
+    repository: str
+    diffstat: str | None = None
+    base_name: str | None = None
+    proposal: str | None = None
+    check: Check | None = None
+    pr: str | None = None
+
+    def as_json(self) -> dict[str, str | None]:
+        return {"baseName" if key == "base_name" else key: value for key, value in self._asdict().items()}
+
+    def summary(self) -> str | None:
+        """The one wording of a run's proposal: `proposal 3fa9c1d2: 2 files changed, ...; check passed`."""
+        if not self.diffstat:
+            return None
+        name = f"proposal {self.proposal}" if self.proposal else f"branch {self.branch}"
+        return "; ".join(
+            filter(None, (f"{name}: {self.diffstat}", self.check and f"check {self.check}", self.pr))
+        )
 
 
 class Work(NamedTuple):

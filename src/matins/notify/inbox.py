@@ -1,13 +1,15 @@
 """Results that nobody has read yet. It is kept whatever --notify-on says, and needs no desktop."""
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from matins import clock
-from matins.model.job import Job
 from matins.model.message import Entry, Kind, Notice
 from matins.model.run import Run
 from matins.store import Store, messages
+
+if TYPE_CHECKING:
+    from matins.model.job import Job
 
 ANSWERS_KEPT = 20
 READ_KEPT_FOR = 30 * clock.DAY
@@ -67,7 +69,7 @@ def file(
     topic: str,
     notice: Notice,
     now: int,
-    job: Job | None = None,
+    job: "Job | None" = None,
     run: Run | None = None,
     *,
     keep: int = 1,

@@ -11,7 +11,7 @@ from matins.model.run import Run
 if TYPE_CHECKING:
     from matins.model.holds import Hold
     from matins.model.item import Item
-    from matins.model.proposal import Worktree
+    from matins.model.run import Worktree
 
 
 def answer(run: Run) -> Notice:

@@ -9,6 +9,7 @@ from matins import plain
 from matins.errors import BadInput, Failure, quote, suggest
 from matins.model.run import Run
 from matins.pi.session import Session
+from matins.service import lookup
 from matins.store import jobs
 
 _SUBCOMMANDS = {
@@ -55,11 +56,11 @@ def outcome(run: Run) -> str:
 
 
 def _run(session: Session, name: str, words: list[str], watched: set[str], now: int) -> str:
-    from matins.service import manual, operations
+    from matins.service import manual
 
     if len(words) != 1:
         raise BadInput(f"name one job: /{name} run NAME")
-    run = manual.start(session.store, operations.find(session.store, words[0]), now)
+    run = manual.start(session.store, lookup.find(session.store, words[0]), now)
     if run.finished_at:
         raise Failure(outcome(run))
     watched.add(run.id)

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 from matins import home
 from matins.errors import Failure
-from matins.model.proposal import Check, Proposal
+from matins.model.proposal import Proposal
+from matins.model.run import Check
 from matins.proposals import (
     base,
     closing,

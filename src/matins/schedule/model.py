@@ -1,6 +1,7 @@
 """A schedule as it was read, and its stored form."""
 
 import json
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 LEAST_INTERVAL = 5000
@@ -87,6 +88,7 @@ def dump(schedule: Schedule) -> str:
     return json.dumps(given, sort_keys=True, separators=(",", ":"))
 
 
+@lru_cache(maxsize=64)
 def load(text: str) -> Schedule:
     fields = json.loads(text)
     for name, value in fields.items():

@@ -22,9 +22,18 @@ def of_job(job: Job) -> list[str]:
     from matins.schedule import doubts
 
     found = [doubts.doubt(job.spec.when, job.plan().schedule)]
+    found += map(_unmatched, job.spec.folders)
     if sys.platform == "darwin" and not job.spec.on:
         found.append(protected_folder(job, os.path.expanduser("~")))
     return list(filter(None, found))
+
+
+def _unmatched(pattern: str) -> str | None:
+    import glob
+
+    if os.path.isdir(pattern) or any(map(os.path.isdir, glob.iglob(pattern))):
+        return None
+    return f"no folder matches {quote(pattern)}; make one, or change --folders"
 
 
 def protected_folder(job: Job, user_home: str) -> str | None:

@@ -2,13 +2,12 @@
 
 from matins.engine import wake
 from matins.errors import BadInput, Failure, quote
-from matins.model import options
 from matins.model.item import Continuation, Item, new_item
 from matins.model.job import Job
 from matins.model.run import Run
-from matins.service import backend, operations, rules
+from matins.service import backend, lookup, rules
 from matins.service.rules import A_PERSON, Actor
-from matins.store import Store, proposals, runs, settings
+from matins.store import Store, runs, settings
 
 TIME_TO_END = 15
 """Seconds in which a run that was asked to end has done so."""
@@ -21,18 +20,22 @@ def start(store: Store, job: Job, now: int, *, actor: Actor = A_PERSON, detached
 
 def addressee(store: Store, name: str) -> tuple[Job, Run | None]:
     """Whom a reply is for: a job by its name, or the run that last worked on the proposal with that id."""
+    from matins.store import proposals
+
     proposal = proposals.get(store, name) if name.isprintable() else None
     if proposal is None or proposal.state == "draft":
-        return operations.find(store, name), None
+        return lookup.find(store, name), None
     if proposal.state != "open":
         raise Failure(f"proposal {proposal.id} {proposal.ending()}")
-    return operations.find(store, proposal.job_id), runs.get(store, proposal.run_id)
+    return lookup.find(store, proposal.job_id), runs.get(store, proposal.run_id)
 
 
 def reply(
     store: Store, job: Job, text: str, now: int, to: Run | None = None, *, detached: bool = False
 ) -> Run:
     """Go on in the session of a run, by default the job's last."""
+    from matins.model import options
+
     last = last_session(store, job, to)
     if not (prompt := options.value(options.OPTIONS["prompt"], text)):
         raise BadInput("the reply is empty")
@@ -71,7 +74,7 @@ def last_session(store: Store, job: Job, of: Run | None = None) -> Run:
 def kill(store: Store, name: str, now: int) -> list[Run]:
     """Ask a job's run to end, and return it; also one that waits. `wait` gives the outcome."""
     rules.outside_run("end runs")
-    job = operations.find(store, name, deleted=True)
+    job = lookup.find(store, name, deleted=True)
     return backend.of_job(job).kill(store, job, "it was ended by request", now)
 
 

@@ -11,7 +11,7 @@ from matins.execute import checks, environment
 from matins.model import options, profiles, timing
 from matins.model.job import PERSON, Job, Role, Spec
 from matins.service import backend, defaults, logins, prepare, relations, report, rules, save
-from matins.service.lookup import find as find
+from matins.service.lookup import find
 from matins.service.rules import A_PERSON, Actor
 from matins.store import Store, jobs, settings, values
 
@@ -198,12 +198,12 @@ def together(store: Store, *, needs_timer: bool = False) -> AbstractContextManag
     return wake.changing(store, needs_timer=needs_timer)
 
 
-def check_outside(old: Job | None, changes: Mapping[str, object]) -> None:
+def check_outside(store: Store, old: Job | None, changes: Mapping[str, object]) -> None:
     """The checks of a change that start another program, and so are not made inside `together`."""
     if not changes:
         return
     spec = options.revise(old.spec if old else Spec(), changes)
-    checks.outside(spec._replace(cwd=spec.cwd or defaults.here()), old and old.spec)
+    _check_outside(store, spec._replace(cwd=spec.cwd or defaults.here()), old and old.spec)
 
 
 def _check_outside(store: Store, spec: Spec, old: Spec | None) -> None:

@@ -2,18 +2,16 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 from matins import plain
-from matins.engine import recover
 from matins.errors import BadInput, Failure, quote
 from matins.execute import environment
 from matins.model import profiles
 from matins.model.proposal import Proposal
-from matins.proposals import base, closing, merging, pull_request
+from matins.proposals import base, closing, pull_request
 from matins.proposals.git import Git
-from matins.service import operations, rules
+from matins.service import lookup, timer
 from matins.store import Store, jobs, proposals, settings
 
 _MOST_REASON_CHARACTERS = 4000
@@ -27,8 +25,8 @@ class Reviewed(NamedTuple):
 
 def review(store: Store, now: int, job_name: str | None = None) -> list[Reviewed]:
     """The proposals that were open, as they are now that their remotes have been asked. Some may have closed."""
-    recover.recover(store)
-    job = operations.find(store, job_name, deleted=True) if job_name else None
+    timer.catch_up(store)
+    job = lookup.find(store, job_name, deleted=True) if job_name else None
     found = _looked_at(
         store, proposals.open_of_job(store, job.key) if job else proposals.all_open(store), now
     )
@@ -38,7 +36,7 @@ def review(store: Store, now: int, job_name: str | None = None) -> list[Reviewed
 
 def find(store: Store, name: str, now: int, *, ask_remote: bool = False) -> Proposal:
     """An open proposal by its id, or by the name of its job or its branch."""
-    recover.recover(store)
+    timer.catch_up(store)
     named = proposals.get(store, name) or proposals.on_branch(store, name) if name.isprintable() else None
     if named and named.state not in ("open", "draft"):
         raise Failure(f"proposal {named.id} {named.ending()}")
@@ -79,6 +77,8 @@ def merge(store: Store, name: str, now: int, *, force: bool = False) -> Proposal
             f'the check of proposal {proposal.id} failed; "matins show {proposal.job_id} --run-id {proposal.run_id}" '
             f'says why, and "matins merge {proposal.id} --force" merges it anyway'
         )
+    from matins.proposals import merging
+
     can_reply = jobs.by_key(store, proposal.job_key).spec.agent != "shell"
     return merging.merge(store, _git(store, proposal), proposal, now, force=force, can_reply=can_reply)
 
@@ -105,6 +105,8 @@ def discard(store: Store, name: str, because: str | None, now: int) -> Reviewed:
 
 
 def _to_decide(store: Store, name: str, now: int, verb: str) -> Proposal:
+    from matins.service import rules
+
     if rules.inside_run():
         raise Failure(f"a run may not {verb} a proposal; that is for a person to decide")
     proposal = find(store, name, now, ask_remote=verb != "discard")
@@ -125,8 +127,13 @@ def _looked_at(
     for each in known:
         if not proposals.is_in_use(store, each):
             by_folder.setdefault(each.folder, []).append((_git(store, each), each))
-    with ThreadPoolExecutor(8) as pool:
-        looks = list(pool.map(lambda group: _look(group, ask_remote), by_folder.values()))
+    if len(by_folder) > 1:
+        from concurrent.futures import ThreadPoolExecutor
+
+        with ThreadPoolExecutor(8) as pool:
+            looks = list(pool.map(lambda group: _look(group, ask_remote), by_folder.values()))
+    else:
+        looks = [_look(group, ask_remote) for group in by_folder.values()]
     for group, seen in zip(by_folder.values(), looks, strict=True):
         for (git, old), new in zip(group, seen, strict=True):
             try:

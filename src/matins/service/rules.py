@@ -8,7 +8,7 @@ from matins.errors import BadInput, Failure, quote
 from matins.model import profiles
 from matins.model.job import PERSON, Job, Spec
 from matins.model.options import OPTIONS
-from matins.store import Store, jobs, runs, settings
+from matins.store import Store, jobs, settings
 
 MOST_JOBS = 100
 LEAST_GAP = 30_000
@@ -46,6 +46,8 @@ def inside_run(store: Store | None = None) -> str | None:
     """The run that this process is part of. Given the store, also one whose agent hid the variable."""
     if run_id := os.environ.get("MATINS_RUN_ID"):
         return run_id
+    from matins.store import runs
+
     runners = {run.pid: run.id for run in runs.running(store) if not run.start.inside} if store else {}
     if not runners:
         return None
@@ -60,6 +62,8 @@ def outside_run(what: str, store: Store | None = None, actor: Actor = A_PERSON) 
 
 
 def may_disable(store: Store, job: Job, actor: Actor) -> None:
+    from matins.store import runs
+
     run_id = inside_run(store if actor.kind == "agent" else None)
     run = runs.get(store, run_id) if run_id else None
     # On a worker, the run belongs to a guest of the same name.
@@ -90,6 +94,8 @@ def may_run(store: Store, job: Job, actor: Actor, paused: bool) -> None:
 
 def may_run_again(store: Store, job: Job, now: int) -> None:
     """An agent's requests are held to the pace of its schedules."""
+    from matins.store import runs
+
     last = runs.started(store, job.id)
     if last and 0 < (left := (last.started_at or last.created_at) + LEAST_GAP - now) <= 2 * LEAST_GAP:
         raise Failure(f"an agent may run a job once in 30s; try {quote(job.id)} again in {-(-left // 1000)}s")

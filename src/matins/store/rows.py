@@ -4,8 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from matins.model.proposal import Worktree
-from matins.model.run import Run
+from matins.model.run import Run, Worktree
 
 Json = dict[str, Any]
 

@@ -9,7 +9,7 @@ from matins.errors import BadInput, quote
 from matins.model import options, profiles
 from matins.model.job import Job
 from matins.model.run import as_json
-from matins.service import backend, logins, manual, operations, report, rules
+from matins.service import backend, logins, lookup, manual, operations, report, rules
 from matins.service.rules import Actor
 from matins.store import Store, jobs, proposals, runs, settings
 from matins.tools import definitions, size
@@ -55,7 +55,7 @@ def delete(caller: Caller, given: Json) -> Json:
 
 def run(caller: Caller, given: Json) -> Json:
     store, actor, _, now = caller
-    job = operations.find(store, given["id"])
+    job = lookup.find(store, given["id"])
     rules.may_run(store, job, actor, settings.paused_until(store, job) > now)
     rules.may_run_again(store, job, now)
     started = manual.start(store, job, now, actor=actor)
@@ -66,7 +66,7 @@ def run(caller: Caller, given: Json) -> Json:
 def get(caller: Caller, given: Json) -> Json:
     if not given.get("id"):
         return {"options": definitions.explained()}
-    store, job = caller.store, operations.find(caller.store, given["id"])
+    store, job = caller.store, lookup.find(caller.store, given["id"])
     reply = report.as_json(store, job, settings.defaults(store)) | _times(job, caller.now)
     if proposals.open_of_job(store, job.key):
         reply["proposals"] = list(_proposals(caller, job, given.get("diff", False)))
@@ -103,7 +103,7 @@ def log(caller: Caller, given: Json) -> Json:
             runs.history(store, name, failed=given.get("failed", False), limit=given.get("limit", 5))
         )
         if name and not found and not jobs.by_name(store, name):
-            operations.find(store, name)
+            lookup.find(store, name)
     reply: Json = {"runs": [as_json(each, store.home) for each in found]}
     return {**reply, "notes": notes} if notes else reply
 

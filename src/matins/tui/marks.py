@@ -1,6 +1,5 @@
 """How states, times and amounts look on every page. No state is told by colour alone."""
 
-import os
 from collections.abc import Sequence
 
 from rich.console import RenderableType
@@ -74,11 +73,6 @@ def began(run: Run) -> int:
 def took(run: Run, now: int) -> str:
     started = None if run.status == "skipped" else run.started_at
     return "" if started is None else plain.span((run.finished_at or now) - started)
-
-
-def folder(path: str) -> str:
-    home = os.path.expanduser("~")
-    return "~" + path[len(home) :] if (path + os.sep).startswith(home + os.sep) else path
 
 
 def spent(amount: Spent) -> str:

@@ -10,14 +10,14 @@ from rich.text import Text
 from textual.widget import Widget
 from textual.widgets import Input, Static
 
-from matins import clock
+from matins import clock, plain
 from matins.errors import BadInput
 from matins.model import options, timing
 from matins.model.job import Job, Spec
 from matins.schedule import zones
 from matins.service import operations, report
 from matins.store import Store, settings
-from matins.tui import actions, marks
+from matins.tui import actions
 from matins.tui.forms import fields
 from matins.tui.forms.fields import YES_OR_NO, Field
 from matins.tui.forms.form import Form, Saver
@@ -29,7 +29,7 @@ class JobForm(Form):
         self.job, self._reading = job, Static(classes="remark")
         spec, named = job.spec if job else Spec(), sorted(settings.all_profiles(store))
         own = {key: fields.of_option(option, getattr(spec, key)) for key, option in options.OPTIONS.items()}
-        own["cwd"] = own["cwd"]._replace(text=marks.folder(spec.cwd), hint=marks.folder(os.getcwd()))
+        own["cwd"] = own["cwd"]._replace(text=plain.folder(spec.cwd), hint=plain.folder(os.getcwd()))
         own["agent"] = own["agent"]._replace(hint=settings.text(store, "default-agent") or own["agent"].hint)
         for key in ("profile", "fallback"):
             own[key] = own[key]._replace(choices=(*named, "") if named else ())

@@ -156,7 +156,11 @@ class Chat(JobPage):
         if self._copy:
             note = self._copy.state
         else:
-            was_kept = run.status in ("ok", "failed") and run.started_at and not run.start.inside
+            was_kept = (
+                run.status in ("ok", "failed")
+                and run.started_at
+                and not (run.start.inside or run.start.looks)
+            )
             note = "its transcript is no longer kept" if was_kept and size is None else None
         return said + ([[], *lines.wrapped(note, width, "dim")] if note else [])
 

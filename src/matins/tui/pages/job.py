@@ -77,7 +77,7 @@ class Detail(Sheet, JobPage):
     def _options(self, job: Job) -> _Rows:
         # From the JSON record, which has variables by name only and addresses without their tokens.
         shown = report.as_json(self.store, job, settings.defaults(self.store))
-        shown["cwd"] = marks.folder(job.spec.cwd)
+        shown["cwd"] = plain.folder(job.spec.cwd)
         for option in OPTIONS.values():
             value = shown[option.field]
             if option.key in ("prompt", "when") or value in (option.default, [], None):

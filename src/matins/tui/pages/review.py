@@ -10,7 +10,7 @@ from textual.binding import Binding
 from textual.containers import Horizontal
 from textual.widgets import Log, Static
 
-from matins import clock
+from matins import clock, plain
 from matins.errors import Failure
 from matins.model.proposal import Proposal
 from matins.service import proposals as deciding
@@ -113,7 +113,7 @@ class Review(Listing[str], JobPage):
             brief(each.title),
             put(*_CHECKS[each.check]),
             put("open" if each.pr else ""),
-            put(marks.folder(each.folder), "dim"),
+            put(plain.folder(each.folder), "dim"),
             put(each.id, "dim"),
         ]
 
@@ -168,7 +168,7 @@ class Review(Listing[str], JobPage):
                 f"Merged {proposal.id} of {proposal.job_id} into {proposal.target}. Nothing was pushed."
             )
 
-        question = f'Merge "{shown.title}" into {shown.target} in {marks.folder(shown.folder)}'
+        question = f'Merge "{shown.title}" into {shown.target} in {plain.folder(shown.folder)}'
         self.app.confirm(
             question + (", though its check failed?" if is_forced else "?"),
             partial(self.app.background.change, f"Merging {shown.id}", merge, merged),
@@ -213,7 +213,7 @@ class Review(Listing[str], JobPage):
     def _about(self, proposal: Proposal) -> list[RenderableType]:
         notes = [Prose(problem, "yellow")] if (problem := self._problems.get(proposal.id)) else []
         where = Prose(
-            f"{marks.folder(proposal.folder)}, from {proposal.base}\n{proposal.pr or ''}".strip(), "dim"
+            f"{plain.folder(proposal.folder)}, from {proposal.base}\n{proposal.pr or ''}".strip(), "dim"
         )
         if not self.run:
             return [*notes, where]
