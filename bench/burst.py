@@ -8,7 +8,7 @@ from bench.report import Failed, Row, number
 from matins import clock
 
 _JOBS = 1000
-_MARGIN = 10
+_MARGIN = 20
 
 
 def rows(plan):
@@ -27,6 +27,8 @@ def _burst(plan):
         ledger.touch()
         script = f'echo "$MATINS_JOB" >> {ledger}'
         ours.apply({f"job-{n}": ("shell", clock.iso(due * 1000), script) for n in range(_JOBS)})
+        if time.time() > due:
+            raise Failed(f"making the jobs took more than {_MARGIN} s, so they were late before they began")
         # Asking matins would take a core from the jobs.
         world.until(lambda: len(ledger.read_text().split()) >= _JOBS, "the jobs")
         ends = [datetime.fromisoformat(run["finishedAt"]).timestamp() for run in ours.settled(_JOBS)]

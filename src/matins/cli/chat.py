@@ -65,7 +65,9 @@ def footer(run: Run) -> None:
         notes += rules.of_blocked(run.blocked)
     if (worktree := run.worktree) and (summary := worktree.summary()):
         notes.append(summary)
-        if worktree.proposal:
+        if worker := run.remote.worker:
+            notes.append(f"branch {worktree.branch} of {worktree.repository}, on the worker {worker}")
+        elif worktree.proposal:
             notes.append(f"branch {worktree.branch}; to read it: matins diff {worktree.proposal}")
     if (
         run.status in ("ok", "failed")
