@@ -63,3 +63,5 @@ def test_histories_of_the_release_replay_and_what_it_owed_is_done(fleet, laptop,
     assert [run["finalText"] for run in laptop.json("log", "plain")] == ["plain"] and len(
         server.requests
     ) == 1
+    assert "Done." in laptop("inbox", "held").stdout and box.json("inbox") == []
+    assert laptop.json("inbox", "plain") == []  # It ended before the upgrade.
