@@ -79,7 +79,7 @@ def test_the_words_of_a_limit_in_an_answer_or_a_tools_output_hold_nothing(matins
 
 def test_a_failed_login_holds_one_account_until_a_run_succeeds(matins, server):
     setup = matins.use("pi", server)
-    matins("profile", "set", "spare", "--env", "AWS_PROFILE=spare")
+    matins("profile", "set", "spare", "--wrapper", "env")
     add(matins, setup, "held", when="daily at 01:00")
     add(matins, setup, "elsewhere", "--profile", "spare", when="daily at 01:00")
     add(matins, setup, "with-fallback", "--fallback", "spare", when="daily at 01:00")
