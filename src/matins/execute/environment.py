@@ -48,7 +48,7 @@ def capture() -> dict[str, str]:
     os.umask(umask := os.umask(0o077))
     names = {*CAPTURED, *agents.folder_variables()}
     kept = {name: os.environ[name] for name in os.environ if name in names or name.startswith("LC_")}
-    return kept | login.capture(os.environ) | {UMASK: f"{umask:03o}"}
+    return kept | login.capture(dict(os.environ)) | {UMASK: f"{umask:03o}"}
 
 
 def with_agent(context: Mapping[str, str], agent: str) -> dict[str, str]:
