@@ -104,7 +104,7 @@ def test_a_receiver_that_never_ends_its_answer_holds_up_neither_another_nor_the_
         endless.stall.set()
         night.record(night.job(notify=[endless.url()]), final_text="a")
         code = (
-            "import sys, matins.notify as n, matins.notify.services as services, matins.store as s;"
+            "import sys, matins.notify.outbox as n, matins.notify.services as services, matins.store as s;"
             "services.check('json://127.0.0.1'); n.send(s.Store(sys.argv[1]), int(sys.argv[2]), patience=4000)"
         )
         subprocess.run([sys.executable, "-c", code, night.store.home, str(night.now)], check=True, timeout=50)
