@@ -40,7 +40,7 @@ def waits(matins, store, agent):
     """Start a run, and see that neither the dispatcher nor a runner would let it in."""
     matins("run", "later", "--detach")
     job = jobs.by_name(store, "later")
-    assert sessions.wait_until(store, job, agent, clock.now())
+    assert job.spec.agent == agent and sessions.wait_until(store, job, matins.env, clock.now())
     assert [run["status"] for run in matins.json("log")] == ["waiting"]
 
 

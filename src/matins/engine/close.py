@@ -57,7 +57,8 @@ def close(
 def put_back(store: Store, item: Item, not_before: int, now: int) -> None:
     """For a run of which nothing has reached its session."""
     item, job = transitions.put_back(store, item, not_before), jobs.by_key(store, item.job_key)
-    if job.state == "deleted" or (job.state == "disabled" and item.is_bare):
+    is_a_trial = item.asked and job.updated_at <= item.since  # A disabled job may be run by hand.
+    if job.state == "deleted" or (job.state == "disabled" and item.is_bare and not is_a_trial):
         drop(store, job, item, "paused", f"the job was {job.state}", now)
 
 
