@@ -25,9 +25,10 @@ def within(then, now):
 @pytest.mark.parametrize("kept", RELEASED, ids=lambda path: path.name)
 def test_a_released_store_opens_whole(matins, kept):
     shutil.copytree(kept / "state", matins.home, dirs_exist_ok=True)
-    said = json.loads((kept / "said.json").read_text().replace("/srv/state", matins.home.as_posix()))
+    said = json.loads((kept / "said.json").read_text())
     for command, then in said.items():
-        now = matins.json(*command.split())
+        printed = matins(*command.split(), "--json").stdout.replace(matins.home.as_posix(), "/srv/state")
+        now = [json.loads(line) for line in printed.splitlines()]
         if command == "config get":
             now = [next(each for each in now if each["name"] == old["name"]) for old in then]
         assert within(then, now), command
