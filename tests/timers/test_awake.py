@@ -25,7 +25,9 @@ if sys.platform == "linux":
         inhibit = tmp_path / "systemd-inhibit"
         inhibit.write_text('#!/bin/sh\nshift 3\nexec "$@"\n')
         inhibit.chmod(0o755)
-        code = "from matins.execute.awake import keep_awake; release = keep_awake(); print(flush=True); input()"
+        code = (
+            "from matins.execute.awake import keep_awake; release = keep_awake(); print(flush=True); input()"
+        )
         env = {**os.environ, "PATH": f"{tmp_path}:{os.environ['PATH']}"}
         pipe = subprocess.PIPE
         with subprocess.Popen([sys.executable, "-c", code], env=env, stdin=pipe, stdout=pipe) as runner:
