@@ -52,7 +52,7 @@ screenshot: $(VENV)/developer
 	$(BIN)/python -m scripts.screenshot
 
 lock: $(VENV)/developer
-	$(BIN)/uv pip compile -q --universal --python-version 3.11 --extra fleet --group dev \
+	$(BIN)/uv pip compile -q --universal --python-version 3.15 --extra fleet --group dev \
 		--no-header --no-annotate pyproject.toml -o requirements-dev.txt
 
 $(VENV)/pyvenv.cfg:

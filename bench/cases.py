@@ -23,7 +23,7 @@ class Case(NamedTuple):
     statuses: tuple[int, ...] = (0,)
     needs_cron: bool = False
     prints_history: bool = False
-    pi_tick: "Case | None" = None
+    pi_tick: Case | None = None
 
 
 def _both(label, line, says, theirs=None, **more):

@@ -9,15 +9,15 @@ from pathlib import Path
 import rattler
 
 TOOLS = Path(__file__).resolve().parents[1] / ".tools"
-FOR_PI = {"conda": ["nodejs=24"], "npm": ["@earendil-works/pi-coding-agent@1.11.0"], "js": []}
+FOR_PI = {"conda": ["nodejs=26"], "npm": ["@earendil-works/pi-coding-agent@1.12.0"], "js": []}
 FOR_THE_REST = {
     "conda": ["gh", "gitea", "ntfy", "temporalio-cli"],
     "npm": [
-        "@anthropic-ai/claude-code@2.1.358",
-        "@openai/codex@0.177.4",
+        "@anthropic-ai/claude-code@2.1.361",
+        "@openai/codex@0.182.0",
         "@google/gemini-cli@0.72.0",
         "@github/copilot@1.0.102",
-        "opencode-ai@1.19.5",
+        "opencode-ai@1.19.6",
     ],
     "js": ["typescript@7", "@biomejs/biome@2", "@anthropic-ai/sandbox-runtime@0.0.84"],
 }

@@ -42,7 +42,7 @@ def _tick_is_idle(folder: str | None) -> bool:
             return False  # The OS entry is to go.
         idle.stamp(store, now)
         return True
-    except (Error, OSError, Failure):
+    except Error, OSError, Failure:
         return False  # The full tick meets the same fault, and reports it.
     finally:
         store.close()

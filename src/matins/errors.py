@@ -23,7 +23,7 @@ def quote(value: str) -> str:
     return '"' + "".join(c if c.isprintable() else ascii(c)[1:-1] for c in shown) + '"'
 
 
-def suggest(value: str, known: "Iterable[str]") -> str:
+def suggest(value: str, known: Iterable[str]) -> str:
     """A clause that names the nearest known word, or nothing."""
     import difflib
 

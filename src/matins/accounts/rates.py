@@ -23,7 +23,7 @@ def of(store: Store, model: str, provider: str | None) -> list[float] | None:
             return list(known["rates"]) if known.get("rates") else None
     try:
         said = subprocess.check_output([sys.executable, "-P", "-c", _ASK], input=asked.encode())
-    except (OSError, subprocess.CalledProcessError):
+    except OSError, subprocess.CalledProcessError:
         return None  # The cost is then unknown, and errors.log has the cause.
     rates: list[float] | None = json.loads(said)
     with suppress(Error), store.write():

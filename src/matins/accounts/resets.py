@@ -55,7 +55,7 @@ def find(text: str, now: int, zone: str, any_date: bool = False) -> int | None:
         if said and (said["hour"] or said["iso"] or said["month"]):
             try:
                 return believed(_moment(said, now, zone), now)
-            except (ValueError, BadInput):
+            except ValueError, BadInput:
                 # No such date, or a zone that cannot be told: backing off beats holding to a wrong time.
                 return None
     return None

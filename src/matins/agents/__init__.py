@@ -10,35 +10,35 @@ if TYPE_CHECKING:
     from matins.agents.protocols import Access, Command, Login, Quota, Registration, Sessions, Stream
 
 
-def facts(name: str) -> "Facts":
+def facts(name: str) -> Facts:
     return cast("Facts", import_module(f"matins.agents.{name}").FACTS)
 
 
-def access(name: str) -> "Access":
+def access(name: str) -> Access:
     return cast("Access", _module(name, "access"))
 
 
-def command(name: str) -> "Command":
+def command(name: str) -> Command:
     return cast("Command", _module(name, "command"))
 
 
-def login(name: str) -> "Login":
+def login(name: str) -> Login:
     return cast("Login", _module(name, "login"))
 
 
-def quota(name: str) -> "Quota":
+def quota(name: str) -> Quota:
     return cast("Quota", _module(name, "quota"))
 
 
-def registration(name: str) -> "Registration":
+def registration(name: str) -> Registration:
     return cast("Registration", _module(name, "registration"))
 
 
-def sessions(name: str) -> "Sessions":
+def sessions(name: str) -> Sessions:
     return cast("Sessions", _module(name, "sessions"))
 
 
-def stream(name: str) -> "Stream":
+def stream(name: str) -> Stream:
     return cast("Stream", _module(name, "stream"))
 
 

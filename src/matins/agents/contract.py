@@ -59,7 +59,7 @@ class Tokens(NamedTuple):
     cache_read: int = 0
     cache_write: int = 0
 
-    def plus(self, other: "Tokens") -> "Tokens":
+    def plus(self, other: Tokens) -> Tokens:
         return Tokens(*(a + b for a, b in zip(self, other, strict=True)))
 
 

@@ -30,7 +30,7 @@ def readable(message: str) -> str:
             break
         try:
             body, end = json.JSONDecoder().raw_decode(message, start.start())
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             break
         if not (words := _words(body)):
             break

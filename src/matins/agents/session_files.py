@@ -53,7 +53,7 @@ def read(path: str, *, whole: bool = False) -> Record:
     try:
         with open(path, "rb") as file:
             return as_record(json.loads(file.read(_LINE) if whole else file.readline(_LINE)))
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return {}
 
 
@@ -64,7 +64,7 @@ def last(path: str | None, *marks: bytes) -> bytes:
             written = content.rfind(b"\n") + 1
             place = max(content.rfind(mark, 0, written) for mark in marks)
             return content[place : content.find(b"\n", place + 1)] if place >= 0 else b""
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return b""
 
 

@@ -42,5 +42,5 @@ def _without_waiting(path: str, flags: int) -> int:
 def _decode(line: bytes) -> Record:
     try:
         return as_record(json.loads(line))
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return {}

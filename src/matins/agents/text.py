@@ -80,7 +80,7 @@ def ask(args: Sequence[str], env: Mapping[str, str]) -> tuple[int | None, str]:
 
             args = programs.direct(args, env)
         done = subprocess.run(args, env=env, input=b"", capture_output=True, timeout=30)
-    except (OSError, Failure, subprocess.TimeoutExpired):
+    except OSError, Failure, subprocess.TimeoutExpired:
         return None, ""
     return done.returncode, (done.stdout or done.stderr).decode(errors="replace")
 

@@ -19,7 +19,7 @@ def program(agent: str) -> str:
     raise Failure(f"there is no {quote(agent)} on PATH; install it, or use a shell in which it runs")
 
 
-def start(agent: str, *words: str) -> "subprocess.CompletedProcess[bytes]":
+def start(agent: str, *words: str) -> subprocess.CompletedProcess[bytes]:
     # In an empty folder, no project's settings are read in place of the user's, or changed.
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as empty:
         try:

@@ -103,7 +103,7 @@ def all_stored(names: list[str], stored: Mapping[str, str]) -> None:
             raise BadInput(f"--unset-env: there is no variable {quote(name[:40])}; it has {has}")
 
 
-def option_flags(parser: ArgumentParser) -> "argparse._ArgumentGroup":
+def option_flags(parser: ArgumentParser) -> argparse._ArgumentGroup:
     """Add a flag for each option, under its heading. Returns the first group, which a first job needs."""
     groups = {title: parser.add_argument_group(title) for title in options.GROUPS}
     for title, group in groups.items():
@@ -115,7 +115,7 @@ def option_flags(parser: ArgumentParser) -> "argparse._ArgumentGroup":
     return next(iter(groups.values()))
 
 
-def _add_flag(group: "argparse._ArgumentGroup", option: options.Option) -> None:
+def _add_flag(group: argparse._ArgumentGroup, option: options.Option) -> None:
     flag, text = "--" + option.flag, option.help.replace("%", "%%")
     if option.shape == "switch":
         group.add_argument(flag, action=argparse.BooleanOptionalAction, help=text)

@@ -123,7 +123,7 @@ def _print(text: str) -> None:
     sys.stdout.buffer.write((plain.text(text) if sys.stdout.isatty() else text).encode())
 
 
-def _show_step(step: "Step") -> None:
+def _show_step(step: Step) -> None:
     from matins.files.folder import shown
     from matins.service import report
 
@@ -166,7 +166,7 @@ def _prompt_lines(old: str, new: str) -> list[str]:
     return ["prompt:", *(f"  {line[0]} {line[1:]}" for line in diff if not line.startswith("@@"))]
 
 
-def _record_import(outcome: "Outcome", args: Namespace) -> None:
+def _record_import(outcome: Outcome, args: Namespace) -> None:
     for old, job, is_new, notes in outcome.arrivals:
         state = {"enabled": job.state == "enabled", "wasEnabled": old.enabled}
         out.record(
@@ -182,7 +182,7 @@ def _record_import(outcome: "Outcome", args: Namespace) -> None:
     out.record({"kind": "summary", "from": outcome.folder, **counts, "dryRun": args.dry_run})
 
 
-def _show_import(outcome: "Outcome", args: Namespace) -> None:
+def _show_import(outcome: Outcome, args: Namespace) -> None:
     lines = []
     for old, job, is_new, notes in outcome.arrivals:
         if is_new or notes or (args.take_over and old.enabled):

@@ -29,7 +29,7 @@ def is_busy(store: Store, job: Job) -> bool:
     return is_in(job) and any(run.start.backlog for run in runs.running(store))
 
 
-def mind_sleep(store: Store, job: Job, item: "Item", now: int) -> "Item":
+def mind_sleep(store: Store, job: Job, item: Item, now: int) -> Item:
     """For an item that finds its window closed. If it waited for an opening that has passed, nothing looked."""
     if not (is_in(job) and item.wait == "window" and 0 < item.not_before <= now) or item.alerted:
         return item

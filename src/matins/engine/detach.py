@@ -77,7 +77,7 @@ def _can_fork(store: Store) -> bool:
     return store.may_fork and has_one_thread() and _generation < _MOST_GENERATIONS
 
 
-def become(folder: str, role: str, args: "tuple[str, ...] | list[str]") -> None:
+def become(folder: str, role: str, args: tuple[str, ...] | list[str]) -> None:
     """Be that process, to its end."""
     if sys.platform != "win32":
         import signal

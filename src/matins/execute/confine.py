@@ -85,7 +85,7 @@ class _KeepingErrors:
         return self._listener.beat()
 
 
-def _box(attempt: Attempt) -> "Box":
+def _box(attempt: Attempt) -> Box:
     from matins.sandbox.box import Box
 
     spec, store, worktree = attempt.job.spec, attempt.store.home, attempt.run.worktree

@@ -18,7 +18,7 @@ def decode(line: bytes | bytearray) -> Record | None:
         record = json.loads(text)
         if "\\ud" in text or "\\uD" in text:  # JSON can spell a lone surrogate, which nothing can store.
             record = json.loads(json.dumps(record, ensure_ascii=False).encode(errors="replace"))
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return None
     return record if isinstance(record, dict) else None
 

@@ -141,10 +141,10 @@ def _sweep(child: _Child, watch: Watch, left: list[str]) -> None:
         tree.reap(but=child.pid if child.poll() is None else None)
 
 
-def _end(find: "Callable[[], list[Process]]", names: list[str]) -> None:
+def _end(find: Callable[[], list[Process]], names: list[str]) -> None:
     import psutil
 
-    def find_and_name() -> "list[Process]":
+    def find_and_name() -> list[Process]:
         found = find()
         for process in found:
             with suppress(psutil.Error):

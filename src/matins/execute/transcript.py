@@ -18,7 +18,7 @@ OURS = "matins."
 _PIECE = 65536
 
 
-def place(job: "Job", run_id: str) -> str:
+def place(job: Job, run_id: str) -> str:
     """Inside the state folder."""
     return os.path.join(job.folder(""), "runs", f"{run_id}.jsonl")
 

@@ -37,7 +37,7 @@ def reap(but: int | None) -> bool:
     return True
 
 
-def descendants() -> "list[Process]":
+def descendants() -> list[Process]:
     import psutil
 
     found = _children(psutil.Process())
@@ -49,7 +49,7 @@ def descendants() -> "list[Process]":
     return found
 
 
-def in_session(leader: int) -> "list[Process]":
+def in_session(leader: int) -> list[Process]:
     """Since macOS 11, the system's own programs hide their variables, so `left_by` misses a stray `sleep`."""
     import psutil
 
@@ -62,7 +62,7 @@ def in_session(leader: int) -> "list[Process]":
     return found
 
 
-def left_by(run_id: str, started: Mapping[int, int]) -> "list[Process]":
+def left_by(run_id: str, started: Mapping[int, int]) -> list[Process]:
     """Those that carry the run's id or that its runner started, and theirs. A pid alone proves nothing."""
     import psutil
 
@@ -77,7 +77,7 @@ def left_by(run_id: str, started: Mapping[int, int]) -> "list[Process]":
     return found
 
 
-def end(find: "Callable[[], list[Process]]") -> None:
+def end(find: Callable[[], list[Process]]) -> None:
     """TERM, then KILL for those that are still there after the grace."""
     import psutil
 
@@ -99,11 +99,11 @@ def end(find: "Callable[[], list[Process]]") -> None:
         time.sleep(min(0.1, 0.005 + waited / 5))
 
 
-def _children(parent: "Process") -> "list[Process]":
+def _children(parent: Process) -> list[Process]:
     return _listed(lambda: parent.children(recursive=True))
 
 
-def _listed(walk: "Callable[[], Iterable[Process]]") -> "list[Process]":
+def _listed(walk: Callable[[], Iterable[Process]]) -> list[Process]:
     """A walk that trips over any process of the machine is made again. It must not fail a run that went well."""
     import psutil
 
@@ -114,7 +114,7 @@ def _listed(walk: "Callable[[], Iterable[Process]]") -> "list[Process]":
     return []
 
 
-def _lives(process: "Process") -> bool:
+def _lives(process: Process) -> bool:
     import psutil
 
     try:

@@ -19,7 +19,7 @@ _MARK = "# matins: "
 _HOW = "Mend that and save. To give up, leave the file as it is; it will be kept."
 
 
-def edit(store: Store, name: str) -> "Change | None":
+def edit(store: Store, name: str) -> Change | None:
     """None if nothing was changed. An edit that cannot be applied is kept, and the error names its file."""
     import tempfile
 
@@ -56,7 +56,7 @@ def edit(store: Store, name: str) -> "Change | None":
     return change
 
 
-def _save(store: Store, job: Job, first: str, path: str) -> "Change | None":
+def _save(store: Store, job: Job, first: str, path: str) -> Change | None:
     text = re.sub(f"(?m)\\A(?:{_MARK}.*\n)+", "", form.read(path)[0])
     if not text.strip():
         return None

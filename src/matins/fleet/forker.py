@@ -29,7 +29,7 @@ class Forker:
             return False
         return True
 
-    def _begin(self) -> "subprocess.Popen[bytes]":
+    def _begin(self) -> subprocess.Popen[bytes]:
         return subprocess.Popen(
             [sys.executable, "-P", "-m", __name__, self.folder],
             bufsize=0,

@@ -71,5 +71,5 @@ def _answer(wire: Wire, key: object, **body: object) -> None:
 def _decode(line: bytes) -> Any:
     try:
         return json.loads(line)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return None

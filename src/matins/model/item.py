@@ -66,7 +66,7 @@ class Streak(NamedTuple):
     failures: int = 0
     rest_until: int = 0
 
-    def longer(self, now: int) -> "Streak":
+    def longer(self, now: int) -> Streak:
         past = self.failures + 1 - FAILURES_BEFORE_REST
         return Streak(self.failures + 1, now + min(10 * MINUTE << min(past, 8), DAY) if past >= 0 else 0)
 
@@ -174,11 +174,11 @@ class Item(NamedTuple):
         going_on = self.continuation
         return (going_on.prompt, going_on.data) if going_on else (job.spec.prompt, self.data)
 
-    def afresh(self) -> "Item":
+    def afresh(self) -> Item:
         """To begin from the job's prompt, and not where an earlier attempt left off."""
         return self._replace(continuation=None, trigger="retry" if self.trigger == "resume" else self.trigger)
 
-    def with_findings(self, other: "Item") -> "Item":
+    def with_findings(self, other: Item) -> Item:
         """With what a run found out, where that run had its own copy of this item."""
         return self._replace(
             data=other.data,

@@ -109,7 +109,7 @@ class Job(NamedTuple):
     """Variables as they were when it was made."""
     spec: Spec = Spec()
 
-    def plan(self) -> "Plan":
+    def plan(self) -> Plan:
         from matins.schedule.model import load
         from matins.schedule.slots import Plan
 

@@ -229,26 +229,26 @@ class Run(NamedTuple):
         """By a limit, a login or its job's reserve, and through no fault of the work."""
         return self.closed_account or (self.status, self.reason) == ("failed", "reserve")
 
-    def with_note(self, note: str) -> "Run":
+    def with_note(self, note: str) -> Run:
         return self._replace(notes=(*self.notes, note))
 
     # These give an outcome. Only `engine.transitions` stores one.
 
-    def succeeded(self) -> "Run":
+    def succeeded(self) -> Run:
         return self._replace(status="ok", reason=None, error=None)
 
-    def failed(self, reason: Reason, error: str) -> "Run":
+    def failed(self, reason: Reason, error: str) -> Run:
         return self._replace(status="failed", reason=reason, error=error)
 
-    def skipped(self, reason: Reason, why: str) -> "Run":
+    def skipped(self, reason: Reason, why: str) -> Run:
         return self._replace(status="skipped", reason=reason, error=why)
 
-    def put_back(self) -> "Run":
+    def put_back(self) -> Run:
         """Nothing of it has happened, and its item is to wait again."""
         return self._replace(status="waiting")
 
 
-def fresh(job: "Job", trigger: Trigger, now: int) -> Run:
+def fresh(job: Job, trigger: Trigger, now: int) -> Run:
     return Run(new_id(now), job.key, job.id, job.spec_id, trigger, "waiting", now, agent=job.spec.agent)
 
 

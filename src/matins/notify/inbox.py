@@ -69,7 +69,7 @@ def file(
     topic: str,
     notice: Notice,
     now: int,
-    job: "Job | None" = None,
+    job: Job | None = None,
     run: Run | None = None,
     *,
     keep: int = 1,

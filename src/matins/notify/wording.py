@@ -53,7 +53,7 @@ def recovery(run: Run, ended: Sequence[Incident], *, with_answer: bool) -> Notic
     return Notice("success", title, _lines(*news) + (f"\n\n{said}" if said else ""), facts(run), _show(run))
 
 
-def hold(held: "Hold") -> Notice:
+def hold(held: Hold) -> Notice:
     end = 'Its jobs wait until its login or credit is mended; then run "matins holds clear".'
     if held.until is not None:
         end = f"Its jobs wait until {when(held.until)}."
@@ -88,17 +88,17 @@ def review(job: Job) -> Notice:
     return Notice("warning", f"{job.id} waits for your review", plain.line(job.review or "", 500), steps)
 
 
-def set_aside(item: "Item") -> Notice:
+def set_aside(item: Item) -> Notice:
     steps = f"Run it: matins retry {item.job_id}\nDrop it: matins queue {item.job_id} --drop"
     return Notice("warning", f"{item.job_id} has work set aside", plain.line(item.why or "", 500), steps)
 
 
-def kept_waiting(item: "Item") -> Notice:
+def kept_waiting(item: Item) -> Notice:
     body = _lines(plain.line(item.why or "", 500), f"See: matins queue {item.job_id}")
     return Notice("warning", f"{item.job_id} has waited for an hour", body)
 
 
-def resting(item: "Item", until: int) -> Notice:
+def resting(item: Item, until: int) -> Notice:
     where = f" in {plain.folder(item.folder)}" if item.folder else ""
     body = _lines(
         f"Three in a row have failed{where} at a cost. It rests until {when(until)}, and twice as long after "
@@ -170,7 +170,7 @@ def facts(run: Run) -> str:
     return _lines(*lines)
 
 
-def _on_a_worker(worktree: "Worktree", worker: str) -> list[str]:
+def _on_a_worker(worktree: Worktree, worker: str) -> list[str]:
     import shlex
 
     diff = shlex.join(["git", "-C", worktree.repository, "diff", f"{worktree.base[:12]}...{worktree.branch}"])

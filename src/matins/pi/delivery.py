@@ -102,9 +102,7 @@ class Delivery:
     def taken_up(self, run_id: str) -> None:
         self._unanswered.add(run_id)
 
-    def delivered(
-        self, run_id: str, error: str | None, now: int, *, is_refused: bool = False
-    ) -> "Job | None":
+    def delivered(self, run_id: str, error: str | None, now: int, *, is_refused: bool = False) -> Job | None:
         """With `is_refused`, the error is the model's, and Pi has shown it."""
         self._unanswered.discard(run_id)
         if not (taken := self._taken.pop(run_id, None)):
@@ -130,7 +128,7 @@ class Delivery:
             self._release()
         self.set_ready(False)
 
-    def _hand_over(self, taken: "Taken", now: int) -> None:
+    def _hand_over(self, taken: Taken, now: int) -> None:
         self._taken[taken.run.id] = taken
         first = taken.text.split(maxsplit=1)[0].partition(":")[0]
         # These commands act for a person, and an agent can write a job's prompt.
@@ -139,7 +137,7 @@ class Delivery:
         else:
             self.session.tell("deliver", run=taken.run.id, text=taken.text)
 
-    def _others_run(self) -> "Run | None":
+    def _others_run(self) -> Run | None:
         is_run = self._other and self._other.kind == "run" and not self._release
         return runs.get(self.session.store, self._other.id) if self._other and is_run else None
 
@@ -152,7 +150,7 @@ class Delivery:
         self.session.tell("owned", lastMessage=last)
 
 
-def _follow(session: Session, run: "Run") -> None:
+def _follow(session: Session, run: Run) -> None:
     from matins.service import transcripts
 
     store, lines = Store(session.store.home), deque[str](maxlen=_FOLLOWED_LINES)

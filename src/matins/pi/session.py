@@ -23,7 +23,7 @@ class Session(NamedTuple):
     model: str | None
     send: Callable[[Json], None]
 
-    def actor(self) -> "Actor":
+    def actor(self) -> Actor:
         """The person at the keyboard."""
         from matins.service.rules import Actor
 
@@ -32,7 +32,7 @@ class Session(NamedTuple):
     def tell(self, event: str, **fields: object) -> None:
         self.send({"event": event, **fields})
 
-    def add(self, role: "Role", name: str, now: int, **options: str) -> "Change":
+    def add(self, role: Role, name: str, now: int, **options: str) -> Change:
         """An enabled job for this session, with a number after its name."""
         from matins.service import operations
         from matins.store import jobs

@@ -80,7 +80,7 @@ def run(
         return Done(child.returncode, os.fsdecode(out.read()), err.read(65536).decode(errors="replace"))
 
 
-def _end(child: "subprocess.Popen[bytes]") -> None:
+def _end(child: subprocess.Popen[bytes]) -> None:
     """With TERM first, on which git removes its lock files."""
     if sys.platform != "win32":
         with suppress(OSError, subprocess.TimeoutExpired):

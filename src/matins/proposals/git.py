@@ -153,7 +153,7 @@ class Git(NamedTuple):
                 return signed.out.strip()
         return git(*args, feed=message)
 
-    def with_identity(self) -> "Git":
+    def with_identity(self) -> Git:
         """Work must be saved even where git was never told who the person is."""
         if self.maybe("var", "GIT_COMMITTER_IDENT") is not None:
             return self

@@ -54,7 +54,7 @@ def read(path: str) -> Journal | None:
     try:
         with open(file_about(path, "json"), encoding="utf-8") as file:
             journal = Journal(**json.load(file))
-    except (FileNotFoundError, ValueError):
+    except FileNotFoundError, ValueError:
         return None
     return journal._replace(conflict=journal.conflict and Conflict(*journal.conflict))
 

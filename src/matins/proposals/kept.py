@@ -56,7 +56,7 @@ class Keeper:
             inner("bundle", "create", "--quiet", f"{start}.bundle", "HEAD", "--not", "--remotes")
             self.names.append(f"{path}.bundle")
 
-    def _copy(self, group: "_Written") -> None:
+    def _copy(self, group: _Written) -> None:
         for path, status in group.files:
             copy = os.path.join(self.folder, path)
             if not worktree.is_inside(self.folder, copy):
@@ -106,7 +106,7 @@ class _Written(NamedTuple):
     size: int
 
     @classmethod
-    def of(cls, top: str, path: str, since_ns: int) -> "_Written":
+    def of(cls, top: str, path: str, since_ns: int) -> _Written:
         inside = worktree.is_inside(top, os.path.join(top, path.rstrip("/")))
         every = walk(top, [path.rstrip("/")] if inside else [])
         files = [(name, status) for name, status in every if journal.written_ns(status) >= since_ns]

@@ -46,7 +46,7 @@ def settings(git: str | None, folder: str, env: Mapping[str, str], *options: str
     kept = {name: env[name] for name in ("HOME", "XDG_CONFIG_HOME") if name in env}
     try:
         done = subprocess.run(args, env=kept, input=b"", capture_output=True, timeout=10, check=True)
-    except (OSError, subprocess.SubprocessError):
+    except OSError, subprocess.SubprocessError:
         return None
     words = os.fsdecode(done.stdout).split("\0")
     return [

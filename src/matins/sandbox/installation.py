@@ -62,5 +62,5 @@ def _version(package: str) -> tuple[int, ...]:
         with open(os.path.join(package, "package.json"), "rb") as file:
             about = json.load(file)
         return tuple(map(int, re.findall(r"\d+", about["version"])[:3])) if about["name"] == _PACKAGE else ()
-    except (OSError, ValueError, LookupError):
+    except OSError, ValueError, LookupError:
         return ()

@@ -147,7 +147,7 @@ def parse(fields: list[str], text: str) -> Schedule:
             if re.search("L.?/|/.*/", parts[index]):
                 raise CronSimError
             CronSim(" ".join(alone), datetime.min)
-        except (CronSimError, ValueError, TypeError, AssertionError):
+        except CronSimError, ValueError, TypeError, AssertionError:
             raise BadInput(
                 f"bad {name} {quote(given[name])} in {quote(text)}; write {_FIELDS[name]}"
             ) from None

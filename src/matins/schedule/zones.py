@@ -19,7 +19,7 @@ def get(name: str) -> tzinfo:
 
     try:
         return ZoneInfo(name)
-    except (KeyError, ValueError, OSError):
+    except KeyError, ValueError, OSError:
         zone = _posix(name)
     if zone is None:
         raise _unknown(name)

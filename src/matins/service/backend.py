@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from matins.service.backend_contract import Following, Requests
 
 
-def of_job(job: "Job") -> "Requests":
+def of_job(job: Job) -> Requests:
     if job.spec.on:
         require_fleet()
         from matins.fleet import requests as on_a_queue
@@ -29,7 +29,7 @@ def of_job(job: "Job") -> "Requests":
     return requests
 
 
-def of_run(run: "Run") -> "Following":
+def of_run(run: Run) -> Following:
     if run.remote.queue:
         require_fleet()
         from matins.fleet import follow as on_a_queue
@@ -83,7 +83,7 @@ def refresh_job(store: Store, name: str, *, history: bool = False) -> None:
             pull.one(store, name, history=history, needed=job is None or bool(job.spec.on))
 
 
-def job_saved(store: Store, job: "Job", old: "Job | None", now: int) -> None:
+def job_saved(store: Store, job: Job, old: Job | None, now: int) -> None:
     """Inside the transaction that saved it: tell whatever runs the job, or ran it."""
     if job.spec.on or (old and old.spec.on):
         if not is_set(store):
@@ -97,7 +97,7 @@ def job_saved(store: Store, job: "Job", old: "Job | None", now: int) -> None:
         changes.follow(store, job, old, now)
 
 
-def owed_on_queues(store: Store) -> "list[Item]":
+def owed_on_queues(store: Store) -> list[Item]:
     if not is_set(store):
         return []
     from matins.fleet import requests
@@ -105,7 +105,7 @@ def owed_on_queues(store: Store) -> "list[Item]":
     return requests.all_owed(store)
 
 
-def holds_on_queues(store: Store, now: int, warn: Callable[[str], None]) -> "list[Hold]":
+def holds_on_queues(store: Store, now: int, warn: Callable[[str], None]) -> list[Hold]:
     if not is_set(store):
         return []
     from matins.fleet import holds
@@ -121,7 +121,7 @@ def clear_on_queues(store: Store, account: str | None, *, needed: bool) -> list[
     return holds.clear(store, account, needed=needed)
 
 
-def survey(store: Store, now: int) -> "Survey | None":
+def survey(store: Store, now: int) -> Survey | None:
     if not is_set(store):
         return None
     from matins.fleet import survey

@@ -56,7 +56,7 @@ def of_state_folder(home: str) -> str | None:
     return remote_folder(os.path.realpath(home), psutil.disk_partitions(all=True))
 
 
-def remote_folder(home: str, mounts: "Iterable[sdiskpart]") -> str | None:
+def remote_folder(home: str, mounts: Iterable[sdiskpart]) -> str | None:
     """SQLite's write-ahead log needs memory that is shared, and a run's proof of life is a lock."""
     # Of two mounts in one place, such as autofs and the NFS over it, the later is in force.
     above = sorted((m for m in mounts if _is_inside(home, m.mountpoint)), key=lambda m: len(m.mountpoint))

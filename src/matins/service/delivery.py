@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from matins.engine.inside import Taken as Taken
 
 
-def take_due(store: Store, session: str, now: int) -> "Iterator[Taken]":
+def take_due(store: Store, session: str, now: int) -> Iterator[Taken]:
     """It claims the session's slots too, so this works with no timer."""
     if (sessions.next_slot(store, session) or clock.NEVER) <= now:
         from matins.engine import tick
@@ -23,7 +23,7 @@ def take_due(store: Store, session: str, now: int) -> "Iterator[Taken]":
             yield taken
 
 
-def settle(taken: "Taken", error: str | None, now: int, *, is_refused: bool = False) -> None:
+def settle(taken: Taken, error: str | None, now: int, *, is_refused: bool = False) -> None:
     """The model has begun to answer the message, or has refused it, or the session could not take it up."""
     from matins.engine import wake
 

@@ -58,7 +58,7 @@ def _left(store: Store) -> list[str]:
             )
         if going := [run.job_id for run in runs.running(store)]:
             left.append(f'runs that are going, which may finish; "matins kill {" ".join(going)}" ends them')
-    except (Error, Failure):
+    except Error, Failure:
         left.append("a store that cannot be read")
     if is_held(wake.serve_lock(store)):
         left.append('a "matins serve", which fires jobs until you end it')

@@ -30,5 +30,5 @@ def _key(line: str) -> str:
 def _decoded(text: str) -> object:
     try:
         return json.loads(text)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return None

@@ -46,15 +46,15 @@ class Store:
     def is_writing(self) -> bool:
         return self._db is not None and self._db.in_transaction
 
-    def write(self) -> "_Transaction":
+    def write(self) -> _Transaction:
         """A transaction that holds the write lock from its start. One inside another joins it."""
         return _Transaction(self)
 
-    def savepoint(self) -> "_Savepoint":
+    def savepoint(self) -> _Savepoint:
         """A part of a transaction that is undone by itself if it raises."""
         return _Savepoint(self)
 
-    def after_commit(self, action: "Callable[[], object]") -> None:
+    def after_commit(self, action: Callable[[], object]) -> None:
         self._after_commit.append(action)
 
     def changes(self) -> int:

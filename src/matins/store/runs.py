@@ -100,7 +100,7 @@ def last_record(store: Store, name: str, *, other_than: str = "") -> Run | None:
     return _first(store, f"job_id = ? AND id != ? {_NEWEST}", name, other_than)
 
 
-def last_ok(store: Store, job: "Job", folder: str = "") -> Run | None:
+def last_ok(store: Store, job: Job, folder: str = "") -> Run | None:
     """The job's own work, so not a reply."""
     where = f"""job_key = ? AND status = 'ok' AND trigger != 'reply'
         AND coalesce(json_extract(details, '$.folder'), '') = ? {_NEWEST}"""
@@ -138,7 +138,7 @@ def oldest_transcripts(store: Store, job_key: int, limit: int) -> list[Run]:
     return list(_select(store, where, job_key, limit))
 
 
-def newest_transcript(store: Store, job: "Job", *, failed: bool) -> Run | None:
+def newest_transcript(store: Store, job: Job, *, failed: bool) -> Run | None:
     if failed:
         return _first(store, f"status = 'failed' AND job_id = ? AND +job_key = ? {_NEWEST}", job.id, job.key)
     where = "job_key = ? AND transcript IS NOT NULL AND status != 'running' ORDER BY position DESC"

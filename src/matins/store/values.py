@@ -9,16 +9,16 @@ if TYPE_CHECKING:
     Table = Literal["settings", "facts", "profiles"]
 
 
-def get(store: Store, table: "Table", name: str) -> str | None:
+def get(store: Store, table: Table, name: str) -> str | None:
     row = store.db.execute(f"SELECT * FROM {table} WHERE name = ?", (name,)).fetchone()
     return row[1] if row else None
 
 
-def every(store: Store, table: "Table") -> dict[str, str]:
+def every(store: Store, table: Table) -> dict[str, str]:
     return dict(store.db.execute(f"SELECT * FROM {table}"))
 
 
-def put(store: Store, table: "Table", name: str, value: str | None) -> None:
+def put(store: Store, table: Table, name: str, value: str | None) -> None:
     """None removes it."""
     if value is None:
         store.db.execute(f"DELETE FROM {table} WHERE name = ?", (name,))

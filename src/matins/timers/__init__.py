@@ -97,7 +97,7 @@ def current(home: str) -> Installed | None:
         with open(_note(home), encoding="utf-8") as file:
             kind, since = file.read().split()
         return Installed(kind, int(since)) if kind in _here() else None
-    except (FileNotFoundError, ValueError):
+    except FileNotFoundError, ValueError:
         return None
 
 
@@ -165,7 +165,7 @@ def _ensure(home: str, setting: str) -> None:
     raise Failure(f"no timer would start the job: {problems}. To fix it, {faults[0].fix}; or {WITHOUT}")
 
 
-def _sweep(entry: "Entry", but: str | None = None) -> None:
+def _sweep(entry: Entry, but: str | None = None) -> None:
     from matins.timers.entry import Unusable
 
     for kind in _here():
@@ -194,12 +194,12 @@ def _candidates(setting: str, noted: Installed | None) -> list[str]:
     return [setting]
 
 
-def _timer(kind: str) -> "Timer":
+def _timer(kind: str) -> Timer:
     module: Timer = __import__(f"matins.timers.{kind}", fromlist=["install"])
     return module
 
 
-def _entry(home: str) -> "Entry":
+def _entry(home: str) -> Entry:
     from matins.timers.entry import for_folder
 
     return for_folder(home)

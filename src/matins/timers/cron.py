@@ -146,7 +146,7 @@ def _has_pid_file() -> bool:
                     os.kill(pid, 0)
                 except PermissionError:
                     return True
-        except (OSError, ValueError):
+        except OSError, ValueError:
             continue
     return False
 

@@ -16,7 +16,7 @@ _SCHEMAS = {tool["name"]: tool["inputSchema"] for tool in DEFINITIONS}
 
 
 def call(
-    store: Store, name: str, arguments: Mapping[str, Any] | None, actor: "Actor", cwd: str, now: int
+    store: Store, name: str, arguments: Mapping[str, Any] | None, actor: Actor, cwd: str, now: int
 ) -> dict[str, Any]:
     """The reply, of bounded size. Raises `Failure` with words for the model, having changed nothing."""
     from matins.service import timer

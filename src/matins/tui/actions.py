@@ -187,7 +187,7 @@ class JobPage(Page):
             reopen.reopen(self.store, self._job)
 
     def _operation(
-        self, doing: str, done: str, call: "Callable[[Store, str, int], Change]"
+        self, doing: str, done: str, call: Callable[[Store, str, int], Change]
     ) -> Callable[[], None]:
         job = self._job
         return partial(
@@ -206,7 +206,7 @@ class JobPage(Page):
             do()
 
 
-def pause(app: "Matins", job: Job | None) -> None:
+def pause(app: Matins, job: Job | None) -> None:
     def work(store: Store, text: str) -> str:
         from matins.schedule import parse
         from matins.service import operations
@@ -223,7 +223,7 @@ def pause(app: "Matins", job: Job | None) -> None:
     )
 
 
-def resume(app: "Matins", job: Job | None) -> None:
+def resume(app: Matins, job: Job | None) -> None:
     from matins.service import operations
 
     app.background.change(
@@ -240,7 +240,7 @@ def name_of(store: Store, job: Job) -> str:
     return job.id
 
 
-def report(app: "Matins", verb: str, change: "Change") -> None:
+def report(app: Matins, verb: str, change: Change) -> None:
     job = change.job
     coming = [f"It runs next {marks.moment(job.next_at, app.now)}."] if job.next_at else []
     app.say(f"{verb} {job.id}.", *coming, *change.notes)
@@ -252,7 +252,7 @@ def begun(run: Run) -> Run:
     return run
 
 
-def watcher(app: "Matins") -> Callable[[Run], None]:
+def watcher(app: Matins) -> Callable[[Run], None]:
     """Opens the run, unless the user has gone on to something else."""
     page = app.page
 

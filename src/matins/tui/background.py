@@ -19,7 +19,7 @@ Result = TypeVar("Result")
 
 
 class Background:
-    def __init__(self, app: "Matins") -> None:
+    def __init__(self, app: Matins) -> None:
         self._app = app
         self.pending: list[str] = []
         """The changes that are under way, in words. One that is not worth a mention is empty."""

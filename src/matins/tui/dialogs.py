@@ -22,7 +22,7 @@ Result = TypeVar("Result")
 
 
 class Dialog(ModalScreen[None], inherit_bindings=False):
-    app: "Matins"
+    app: Matins
     BINDINGS = [
         Binding("up", "move_page('up')", show=False),
         Binding("down", "move_page('down')", show=False),

@@ -41,7 +41,7 @@ def job_at(store: Store, key: int) -> Job:
 
 
 class Page(Screen[None], inherit_bindings=False):
-    app: "Matins"
+    app: Matins
     IS_FORM = False
     BINDINGS = [
         Binding("escape", "back", "back"),

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from matins.tui.app import Matins
 
 
-def commands(app: "Matins", screen: Screen[object]) -> Iterator[SystemCommand]:
+def commands(app: Matins, screen: Screen[object]) -> Iterator[SystemCommand]:
     named = set()
     for node, binding, _, tooltip in screen.active_bindings.values():
         name = (

@@ -22,7 +22,7 @@ def settings(path: str) -> Record:
     try:
         with open(path, "rb") as file:
             return as_record(json.load(file))
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return {}
 
 
@@ -60,7 +60,7 @@ def _main_checkout(folder: str) -> str:
         # Any folder can claim to be a worktree of a trusted repository; a real one is pointed back at.
         is_worktree = _follow(os.path.join(private, "gitdir")) == mark
         owner = os.path.dirname(os.path.dirname(private))
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return root
     return os.path.dirname(owner) if is_worktree and os.path.basename(owner) == ".git" else root
 

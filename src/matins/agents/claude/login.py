@@ -94,5 +94,5 @@ def check(program: str, env: Mapping[str, str], model: str | None) -> tuple[bool
     advice = "run `claude auth login`, or `claude setup-token` and give the job --env CLAUDE_CODE_OAUTH_TOKEN"
     try:
         return json.loads(output)["loggedIn"] is True, advice
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         return None, advice

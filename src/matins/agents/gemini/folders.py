@@ -23,7 +23,7 @@ def read_json(env: Mapping[str, str], name: str) -> Record:
         with open(os.path.join(folder(env), name), encoding="utf-8-sig") as file:
             pattern = r'("(?:[^"\\]|\\.)*")|//[^\n]*|/\*.*?\*/'
             return as_record(json.loads(re.sub(pattern, r"\1", file.read(), flags=re.S)))
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return {}
 
 

@@ -34,7 +34,7 @@ def header(path: str) -> Record:
     try:
         with open(path, "rb") as file:
             return as_record(json.loads(file.readline(65536)))
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return {}
 
 

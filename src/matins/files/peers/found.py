@@ -112,7 +112,7 @@ def instant(value: Any) -> int | None:
     try:
         moment = datetime.fromisoformat(value)
         ms = round(moment.timestamp() * 1000)
-    except (TypeError, ValueError, OverflowError, OSError):
+    except TypeError, ValueError, OverflowError, OSError:
         return None
     return ms if 0 < ms < _YEAR_3000 else None
 
@@ -125,7 +125,7 @@ def is_id(value: object) -> bool:
 def names_in(folder: str, leftovers: list[Leftover]) -> list[os.DirEntry[str]]:
     try:
         return sorted(os.scandir(folder), key=lambda entry: entry.name)
-    except (FileNotFoundError, NotADirectoryError, ValueError):
+    except FileNotFoundError, NotADirectoryError, ValueError:
         return []
     except OSError as error:
         leftovers.append(Leftover(folder, f"cannot read it ({error.strerror})"))

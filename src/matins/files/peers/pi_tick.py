@@ -205,7 +205,7 @@ def _lines(file: IO[bytes]) -> Iterator[bytes]:
 def _parsed(line: bytes) -> Any:
     try:
         return _decode(line.decode(errors="replace"))
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return None
 
 

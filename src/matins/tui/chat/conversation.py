@@ -76,7 +76,7 @@ class _Joined(io.RawIOBase):
         self._at = origin[whence] + offset
         return self._at
 
-    def readinto(self, buffer: "WriteableBuffer") -> int:
+    def readinto(self, buffer: WriteableBuffer) -> int:
         room, at = memoryview(buffer), self._at
         for file, size in self._files:
             if at < size:

@@ -70,7 +70,7 @@ class Settings(Listing[str]):
         self.app.push_screen(Welcome())
 
 
-def change(app: "Matins", name: str, offer: str = "") -> None:
+def change(app: Matins, name: str, offer: str = "") -> None:
     each, old = SETTINGS[name], settings.text(app.store, name)
     if each.secret:
         line = LineInput(hide=fields.hide_addresses if "URL" in each.help else fields.hide_all)
