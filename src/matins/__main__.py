@@ -4,6 +4,11 @@ import gc
 import os
 import sys
 
+lazy from matins import cli, clock
+lazy from matins.engine import detach, idle
+lazy from matins.errors import Failure
+lazy from matins.store import Error, Store, pending
+
 
 def main() -> None:
     # Loading modules makes no garbage, and taking them apart again at exit would add a tenth to a command.
@@ -16,24 +21,15 @@ def main() -> None:
 
 def _run(words: list[str]) -> int:
     if words[:1] == ["--detached"]:
-        from matins.engine import detach
-
         detach.become(words[1], words[2], words[3:])
         return 0
     if words == ["tick"] or (words[:2] == ["tick", "--home"] and len(words) == 3):
         if _tick_is_idle(words[2] if words[1:] else None):
             return 0
-    from matins import cli
-
     return cli.main(words)
 
 
 def _tick_is_idle(folder: str | None) -> bool:
-    from matins import clock
-    from matins.engine import idle
-    from matins.errors import Failure
-    from matins.store import Error, Store, pending
-
     store, now = Store(folder), clock.now()
     try:
         if not os.path.exists(store.path) or not idle.nothing_to_do(store, now):

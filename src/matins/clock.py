@@ -3,6 +3,8 @@
 import os
 import time
 
+lazy import tzlocal
+
 SECOND = 1000
 MINUTE = 60 * SECOND
 HOUR = 60 * MINUTE
@@ -41,8 +43,6 @@ def zone(remembered_tz: str | None = None) -> str:
         return name
     if name := _linked_zone():
         return name
-    import tzlocal
-
     return tzlocal.get_localzone_name() or "UTC"
 
 

@@ -1,8 +1,9 @@
 """The two ways in which an operation fails. Each carries a message fit to show as it is."""
 
+lazy import difflib
+lazy from collections.abc import Iterable
+
 TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable
 
 
 class Failure(Exception):
@@ -25,7 +26,5 @@ def quote(value: str) -> str:
 
 def suggest(value: str, known: Iterable[str]) -> str:
     """A clause that names the nearest known word, or nothing."""
-    import difflib
-
     near = difflib.get_close_matches(value[:100].lower(), list(known), n=1)
     return f'; did you mean "{near[0]}"?' if near else ""

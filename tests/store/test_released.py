@@ -18,7 +18,7 @@ def within(then, now):
     if isinstance(then, dict):
         return isinstance(now, dict) and all(key in now and within(then[key], now[key]) for key in then)
     if isinstance(then, list):
-        return isinstance(now, list) and len(then) == len(now) and all(map(within, then, now))
+        return isinstance(now, list) and len(then) == len(now) and all(map(within, then, now, strict=True))
     return then == now
 
 

@@ -2,6 +2,7 @@
 
 import os
 from contextlib import suppress
+lazy from datetime import datetime
 
 from matins import clock
 from matins.errors import BadInput
@@ -10,15 +11,12 @@ from matins.model.budgets import Cap
 from matins.model.job import Job
 from matins.model.run import Run
 from matins.store import Store, accounts, items, jobs, runs, values
+lazy from matins.schedule import zones
 
 
 def day(now: int, job: Job | None = None) -> str:
     """A timer does not see the shell's TZ, and must count a job's spending to the same day as the shell does."""
     if job and job.context.get("TZ") and not os.environ.get("TZ"):
-        from datetime import datetime
-
-        from matins.schedule import zones
-
         with suppress(BadInput):  # A job with a zone of its own may have been made under any TZ.
             return str(datetime.fromtimestamp(now // 1000, zones.get(clock.zone(job.context["TZ"]))).date())
     return clock.local(now, "%Y-%m-%d")

@@ -1,13 +1,11 @@
 """One folder per agent, each with the same modules. A module is loaded when it is first asked for."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING, cast
+from typing import cast
 
 from matins.model.agent import NAMES as NAMES
-
-if TYPE_CHECKING:
-    from matins.agents.fact_sheet import Facts
-    from matins.agents.protocols import Access, Command, Login, Quota, Registration, Sessions, Stream
+lazy from matins.agents.fact_sheet import Facts
+lazy from matins.agents.protocols import Access, Command, Login, Quota, Registration, Sessions, Stream
 
 
 def facts(name: str) -> Facts:

@@ -1,14 +1,12 @@
 """What each module of an agent is given, and what it must give back."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from matins.model.run import Billing
+lazy from matins.model.quota import Reading
 
-if TYPE_CHECKING:
-    from matins.model.quota import Reading
-
-Record = dict[str, Any]
+type Record = dict[str, Any]
 """One decoded line of an agent's stream."""
 
 
@@ -193,12 +191,12 @@ class Event(NamedTuple):
     failed: bool = False
 
 
-Found = tuple[str, str | None]
+type Found = tuple[str, str | None]
 """A session's id and file."""
 
-Presence = Literal["closed", "idle", "busy", "unreachable"]
+type Presence = Literal["closed", "idle", "busy", "unreachable"]
 
-Caller = tuple[str | None, str | None]
+type Caller = tuple[str | None, str | None]
 """The session and the model behind a tool call."""
 
 

@@ -13,7 +13,7 @@ from matins.errors import Failure, quote
 
 NAME = "matins"
 
-Entry = dict[str, Any]
+type Entry = dict[str, Any]
 
 
 class Place(NamedTuple):

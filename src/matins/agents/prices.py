@@ -1,5 +1,8 @@
 """What tokens cost at list prices, for agents that report no dollars. The prices ship with genai-prices."""
 
+lazy from genai_prices import Usage, calc_price
+lazy from genai_prices.types import TieredPrices
+
 from matins.agents.contract import Tokens
 
 
@@ -20,9 +23,6 @@ def is_known(model: str | None) -> bool:
 
 def rates(model: str, provider: str | None) -> list[float] | None:
     """Dollars per million tokens, in the order of `Tokens`."""
-    from genai_prices import Usage, calc_price
-    from genai_prices.types import TieredPrices
-
     prefix, _, rest = model.partition("/")
     spellings: list[tuple[str | None, str]] = [(provider, model)] if provider else []
     if rest:

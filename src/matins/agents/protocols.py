@@ -74,5 +74,5 @@ class Stream(Protocol):
         """One stored record as events, without regard to those before it. Never raises."""
 
 
-Parts = tuple[Access, Command, Login, Quota, Registration, Sessions, Stream]
+type Parts = tuple[Access, Command, Login, Quota, Registration, Sessions, Stream]
 """Each agent's `__init__.py` assigns its modules to this, so that mypy checks them."""

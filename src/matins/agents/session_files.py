@@ -18,7 +18,7 @@ _LINE = 1 << 20
 TAKE_UP_SECONDS = 30
 _FLUSH_SECONDS = 5
 
-Identify = Callable[[str], tuple[str, str | None]]
+type Identify = Callable[[str], tuple[str, str | None]]
 """Gives the id of the user's session in a file ("" if none), and its folder where the path does not tell it."""
 
 

@@ -6,9 +6,11 @@ import re
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
+lazy import subprocess
 
 from matins.agents.contract import Record, Request
 from matins.errors import Failure
+lazy from matins import programs
 
 _PATHS = ("file_path", "filePath", "path")
 # The argument that says most about a call, by the names that agents give it.
@@ -72,12 +74,8 @@ def upwards(folder: str) -> Iterator[str]:
 
 def ask(args: Sequence[str], env: Mapping[str, str]) -> tuple[int | None, str]:
     """The exit code and output of an agent's quick subcommand; no code if it would not start or end."""
-    import subprocess
-
     try:
         if sys.platform == "win32":
-            from matins import programs
-
             args = programs.direct(args, env)
         done = subprocess.run(args, env=env, input=b"", capture_output=True, timeout=30)
     except OSError, Failure, subprocess.TimeoutExpired:

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import tempfile
 from typing import Any
+lazy import tomllib
 
 from matins import home, plain, programs
 from matins.agents import jsonc
@@ -60,8 +61,6 @@ def read(path: str) -> str:
 
 def settings(path: str) -> dict[str, Any]:
     """Refuses a file that does not parse, which the agent's own command might write over."""
-    import tomllib
-
     text = read(path).removeprefix("\ufeff")
     try:
         found = tomllib.loads(text) if path.endswith(".toml") else jsonc.loads(text)

@@ -3,6 +3,7 @@
 import os
 import sys
 from importlib import import_module
+lazy from importlib.metadata import version
 
 from matins.cli import out, parsing
 from matins.cli.commands import ALIASES, COMMANDS
@@ -10,6 +11,7 @@ from matins.errors import Failure
 from matins.service import backend
 from matins.service.timer import catch_up, prepare_runner
 from matins.store import Error, Store
+lazy from matins.cli import completion, guesses
 
 # These must work, or say what is wrong in their own way, when the store does not.
 _OWN_START = ("doctor", "mcp", "tick", "serve", "next", "completion", "setup", "uninstall")
@@ -25,8 +27,6 @@ def main(words: list[str]) -> int:
     store = Store(may_fork=bool(words) and words[0] in _MAY_FORK)
     try:
         if "_ARGCOMPLETE" in os.environ:
-            from matins.cli import completion
-
             completion.answer(store)
         status = _run(store, words)
         sys.stdout.flush()
@@ -54,14 +54,10 @@ def _run(store: Store, words: list[str]) -> int:
         out.say(parsing.overview())
         return 0
     if name in ("-V", "--version", "version"):
-        from importlib.metadata import version
-
         out.say(f"matins {version('matins')}")
         return 0
     name = ALIASES.get(name, name)
     if name not in COMMANDS:
-        from matins.cli import guesses
-
         raise guesses.unknown_command(name)
     if name == "run":
         prepare_runner(store)

@@ -9,6 +9,9 @@ from matins.model.budgets import ALL_JOBS, Spent
 from matins.model.quota import Reading
 from matins.service import holds
 from matins.store import Store, accounts
+lazy from matins.accounts import usage
+lazy from matins.cli.log import known
+lazy from matins.model import options
 
 _MOST_JOBS = 30
 
@@ -48,10 +51,6 @@ def usage_flags(parser: ArgumentParser) -> None:
 
 
 def usage_command(store: Store, args: Namespace) -> None:
-    from matins.accounts import usage
-    from matins.cli.log import known
-    from matins.model import options
-
     now = clock.now()
     first = usage.first_day(now, options.number(args.days, 1, 3660))
     if args.name:

@@ -12,6 +12,9 @@ from matins.errors import BadInput, quote
 from matins.model import options
 from matins.service import defaults, lookup, operations
 from matins.store import Store
+lazy from matins.cli import draft
+lazy from matins.files import editor, recipes
+lazy from matins.schedule import parse
 
 _PI_TICK = ("kind", "time", "days", "at", "minutes", "seconds")
 _PI_TICK_TIMES = {"timeout_ms": "timeout", "idle_timeout_ms": "idle_timeout"}
@@ -41,12 +44,8 @@ A new job is disabled: try it with "matins run NAME", then "matins enable NAME".
 
 
 def add_command(store: Store, args: Namespace) -> None:
-    from matins.cli import draft
-
     given, filled = changes(args), {}
     if args.recipe is not None:
-        from matins.files import recipes
-
         recipe = recipes.find(args.recipe)
         filled = recipes.values_for(recipe, options.path(args.cwd or defaults.here()), args.blanks)
         given = recipes.changes(recipe, filled, given)
@@ -87,8 +86,6 @@ def edit_command(store: Store, args: Namespace) -> None:
             store, args.name, asked, clock.now(), enable=args.enable, recapture=args.refresh_env
         )
     else:
-        from matins.files import editor
-
         change = editor.edit(store, args.name) or operations.Change(
             lookup.find(store, args.name), [], existed=True
         )
@@ -153,8 +150,6 @@ def changes(args: Namespace, *, is_new: bool = True) -> dict[str, object]:
 
 
 def _schedule(args: Namespace, is_new: bool) -> str:
-    from matins.schedule import parse
-
     if [name for name in _PI_TICK if getattr(args, name) is not None] == ["at"]:
         at = args.at.strip()
         if args.when:

@@ -6,6 +6,7 @@ from matins.model.job import Job
 from matins.service import report
 from matins.service.operations import Change
 from matins.store import Store, settings
+lazy from matins.cli.when import in_zone
 
 
 def show(store: Store, verb: str, change: Change, now: int, as_json: bool, *, times: bool = True) -> None:
@@ -23,6 +24,4 @@ def show(store: Store, verb: str, change: Change, now: int, as_json: bool, *, ti
 
 
 def moment(job: Job, instant: int, now: int) -> str:
-    from matins.cli.when import in_zone
-
     return in_zone(instant, job.plan().schedule.zone or job.zone, now)

@@ -12,6 +12,8 @@ from matins.execute import view
 from matins.model.run import Run
 from matins.service import transcripts
 from matins.store import Store, runs
+lazy from matins.sandbox import rules
+lazy from matins.service import manual
 
 _RESULT_LINES = 5
 _WIDEST = 200
@@ -34,8 +36,6 @@ def show(store: Store, run: Run, *, follow: bool = False, meta: bool = True, tai
     if stored := runs.get(store, run.id):
         run = stored
     elif follow:  # Its record has joined the one before.
-        from matins.service import manual
-
         run = manual.wait(store, run)
     if not chat.has_any and run.final_text:
         chat.put(Event("said", run.final_text))
@@ -60,8 +60,6 @@ def footer(run: Run) -> None:
     if denied := run.denied:
         notes.append(f"refused: {', '.join(denied)}")
     if run.blocked:
-        from matins.sandbox import rules
-
         notes += rules.of_blocked(run.blocked)
     if (worktree := run.worktree) and (summary := worktree.summary()):
         notes.append(summary)

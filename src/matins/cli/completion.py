@@ -3,9 +3,16 @@
 import os
 from argparse import ArgumentParser, Namespace
 
+lazy from argcomplete.finders import CompletionFinder
+lazy from argcomplete.shell_integration import shellcode
+
 from matins.cli import out, parsing
 from matins.cli.commands import ALIASES, COMMANDS
 from matins.store import Store
+lazy from matins.files import recipes
+lazy from matins.model import options
+lazy from matins.model.settings import SETTINGS
+lazy from matins.store import jobs, settings
 
 
 def completion_flags(parser: ArgumentParser) -> None:
@@ -14,20 +21,11 @@ def completion_flags(parser: ArgumentParser) -> None:
 
 
 def completion_command(store: Store, args: Namespace) -> None:
-    from argcomplete.shell_integration import shellcode
-
     out.say(shellcode(["matins"], shell=args.shell))
 
 
 def answer(store: Store) -> None:
     """Reply to the shell, and exit."""
-    from argcomplete.finders import CompletionFinder
-
-    from matins.files import recipes
-    from matins.model import options
-    from matins.model.settings import SETTINGS
-    from matins.store import jobs, settings
-
     known = {
         **dict.fromkeys(("name", "names"), lambda **_: jobs.names(store)),
         **dict.fromkeys(("profile", "fallback"), lambda **_: list(settings.all_profiles(store))),

@@ -8,6 +8,7 @@ from matins.model import options, profiles
 from matins.model.settings import SETTINGS, find
 from matins.service import config
 from matins.store import Store, settings
+lazy from matins.cli.add import all_stored
 
 
 def config_flags(parser: ArgumentParser) -> None:
@@ -53,8 +54,6 @@ def profile_flags(parser: ArgumentParser) -> None:
 
 
 def profile_command(store: Store, args: Namespace) -> None:
-    from matins.cli.add import all_stored
-
     keys = ("agent", "model", "access", "args", "wrapper")
     changes: dict[str, object] = {key: getattr(args, key) for key in keys if getattr(args, key) is not None}
     if args.env or args.unset_env:

@@ -12,6 +12,7 @@ from matins.model import agent, options
 from matins.model.job import Spec
 from matins.service import defaults, rules
 from matins.store import Store, jobs, settings
+lazy from matins.schedule import line, parse
 
 
 class Draft(NamedTuple):
@@ -41,8 +42,6 @@ def complete(store: Store, words: list[str], flags: Mapping[str, object], *, may
     if asks and not (changes.get("agent") or changes.get("profile")) and len(found := _agents(store)) > 1:
         changes["agent"] = _ask(f"Which agent: {', '.join(found)}?", lambda said: options.choice(said, found))
     if name is None:
-        from matins.schedule import line
-
         name = line.job_name(str(changes["prompt"]), jobs.names(store, done=True))
     return Draft(name, changes, is_split)
 
@@ -64,16 +63,12 @@ def _name_and_text(words: list[str], has_prompt: bool) -> tuple[str | None, str 
 
 def _read(text: str, changes: Mapping[str, object], zone: str) -> dict[str, object]:
     """The prompt, and the schedule in it unless one was given apart."""
-    from matins.schedule import line
-
     prompt = options.revise(Spec(), {"prompt": text}).prompt
     found = None if "when" in changes else line.split(prompt, clock.now(), zone)
     return {"prompt": found.prompt, "when": found.when} if found else {"prompt": text}
 
 
 def _check_schedule(text: str, zone: str) -> None:
-    from matins.schedule import parse
-
     parse.parse(text, clock.now(), zone)
 
 

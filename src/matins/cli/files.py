@@ -4,7 +4,8 @@ import gc
 import os
 from argparse import ArgumentParser, Namespace
 from collections import Counter
-from typing import TYPE_CHECKING
+lazy import difflib
+lazy import sys
 
 from matins import clock, plain
 from matins.cli import out
@@ -12,10 +13,11 @@ from matins.errors import BadInput
 from matins.files.peers import TOOLS
 from matins.service import lookup
 from matins.store import Store, settings
-
-if TYPE_CHECKING:
-    from matins.files.apply import Step
-    from matins.files.peers.importer import Outcome
+lazy from matins.files import export, folder, form
+lazy from matins.files.apply import Step, apply
+lazy from matins.files.folder import shown
+lazy from matins.files.peers.importer import Outcome, import_from
+lazy from matins.service import report
 
 _SIGNS = {"create": ("+", "green"), "change": ("~", "yellow"), "delete": ("-", "red")}
 _DONE = {"create": "created", "change": "changed", "delete": "deleted", "none": "unchanged"}
@@ -35,8 +37,6 @@ def apply_flags(parser: ArgumentParser) -> None:
 
 
 def apply_command(store: Store, args: Namespace) -> None:
-    from matins.files.apply import apply
-
     steps = apply(store, args.path, clock.now(), dry_run=args.dry_run, prune=args.prune, adopt=args.adopt)
     for step in steps:
         if args.json:
@@ -62,8 +62,6 @@ def export_flags(parser: ArgumentParser) -> None:
 
 
 def export_command(store: Store, args: Namespace) -> None:
-    from matins.files import export, folder, form
-
     if paths := [name for name in args.names if os.sep in name or name.startswith(".")]:
         raise BadInput(f"the arguments are names of jobs; for a folder write --to {plain.line(paths[0])}")
     if args.to == "-":
@@ -100,8 +98,6 @@ def import_flags(parser: ArgumentParser) -> None:
 
 
 def import_command(store: Store, args: Namespace) -> int:
-    from matins.files.peers.importer import import_from
-
     folder = args.folder and os.path.abspath(os.path.expanduser(args.folder))
     gc.disable()  # The runs hold no cycles, and searching them for some takes a tenth of the time.
     outcome = import_from(
@@ -118,15 +114,10 @@ def import_command(store: Store, args: Namespace) -> int:
 
 
 def _print(text: str) -> None:
-    import sys
-
     sys.stdout.buffer.write((plain.text(text) if sys.stdout.isatty() else text).encode())
 
 
 def _show_step(step: Step) -> None:
-    from matins.files.folder import shown
-    from matins.service import report
-
     if step.action == "none" and not step.notes:
         return
     sign, colour = _SIGNS.get(step.action, (" ", "dim"))
@@ -154,8 +145,6 @@ def _show_step(step: Step) -> None:
 
 def _prompt_lines(old: str, new: str) -> list[str]:
     """All that is new in a prompt is shown, since it is about to run unattended."""
-    import difflib
-
     before, after = old.split("\n") if old else [], new.split("\n")
     if not old and len(after) == 1:
         return [f"prompt: {new}"]

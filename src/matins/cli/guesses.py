@@ -1,6 +1,7 @@
 """What a command or a flag that matins does not have was probably meant to be."""
 
 from collections.abc import Collection, Mapping
+lazy import difflib
 
 from matins.cli.commands import ALIASES, COMMANDS
 from matins.errors import BadInput, quote
@@ -79,8 +80,6 @@ def unknown_flag(command: str, word: str, value: str, flags: Collection[str]) ->
 
 def _meant(word: str, known: Mapping[str, tuple[str, ...]], real: Collection[str]) -> tuple[str, ...]:
     """By the word itself, as the start of real ones, or as a slip of the fingers. A loose likeness misleads."""
-    import difflib
-
     word = word[:100].lower().lstrip("-").replace("_", "-")
     if word in known:
         return known[word]

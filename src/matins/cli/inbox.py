@@ -10,6 +10,9 @@ from matins.errors import BadInput, Failure
 from matins.model.message import DESKTOP, Entry, Notice
 from matins.notify import inbox, wording
 from matins.store import Store, runs
+lazy from matins.model import options
+lazy from matins.notify import desktop, heartbeat, network, outbox
+lazy from matins.service import config, lookup, rules
 
 PAGE = 20
 LINES = 8
@@ -28,8 +31,6 @@ def inbox_command(store: Store, args: argparse.Namespace) -> None:
     now = clock.now()
     name = args.name and _job_name(store, args.name)
     if args.clear:
-        from matins.service import rules
-
         rules.outside_run("clear the inbox")
         with store.write():
             total = inbox.unread(store, name).total
@@ -67,9 +68,6 @@ def notify_flags(parser: argparse.ArgumentParser) -> None:
 
 
 def notify_command(store: Store, args: argparse.Namespace) -> int:
-    from matins.notify import outbox
-    from matins.service import lookup
-
     job = lookup.find(store, args.name) if args.name else None
     addresses = outbox.addresses(store, job)
     if args.action == "test":
@@ -80,8 +78,6 @@ def notify_command(store: Store, args: argparse.Namespace) -> int:
             times = {"since": clock.iso(each.since), "nextAt": clock.iso(each.next_at)}
             out.record({"address": each.address, "unsent": each.messages, **times, "error": each.error})
         return 0
-    from matins.service import config
-
     for each in waiting:
         state = "nothing unsent"
         if each.since is not None:
@@ -92,8 +88,6 @@ def notify_command(store: Store, args: argparse.Namespace) -> int:
     if DESKTOP not in addresses:
         out.say(f"{DESKTOP}: not used, as {_no_desktop(store)}")
     if url := config.shown(store, "heartbeat"):
-        from matins.notify import heartbeat
-
         out.say(f"heartbeat {plain.line(url)}: {heartbeat.problem(store) or 'no failure seen'}")
     if not waiting:
         out.say("Results go to the inbox alone. To have them sent: matins config set notify URL")
@@ -101,16 +95,11 @@ def notify_command(store: Store, args: argparse.Namespace) -> int:
 
 
 def _test(store: Store, addresses: list[str], as_json: bool) -> int:
-    from matins.notify import network, outbox
-    from matins.service import config
-
     with store.write():
         network.note(store, even_if_none=True)
     notice = Notice("info", "matins test", "Notifications from matins reach you here.")
     results = [(outbox.shown(to), error) for to, error in outbox.try_out(store, addresses, notice).items()]
     if url := config.shown(store, "heartbeat"):
-        from matins.notify import heartbeat
-
         results.append((f"heartbeat {url}", heartbeat.ping(store, clock.now())))
     if not results:
         raise Failure(
@@ -127,24 +116,17 @@ def _test(store: Store, addresses: list[str], as_json: bool) -> int:
 
 
 def _no_desktop(store: Store) -> str:
-    from matins.notify import desktop
-
     return desktop.why_not(store) or "notify-desktop is false"
 
 
 def _job_name(store: Store, name: str) -> str:
     """A deleted job's results can still be asked for."""
-    from matins.model import options
-    from matins.service import lookup
-
     return (
         name if inbox.entries(store, options.name(name), read=True, limit=1) else lookup.find(store, name).id
     )
 
 
 def _limit(text: str) -> int:
-    from matins.model import options
-
     try:
         return options.number(text, 1, 999_999_999)
     except BadInput as error:

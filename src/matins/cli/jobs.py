@@ -9,6 +9,9 @@ from matins.model import profiles
 from matins.model.job import PERSON, Job
 from matins.service import report
 from matins.store import Store, jobs, pending, settings
+lazy from matins import files
+lazy from matins.model.options import OPTIONS
+lazy from matins.service import health, logins, lookup
 
 
 def list_flags(parser: ArgumentParser) -> None:
@@ -16,9 +19,6 @@ def list_flags(parser: ArgumentParser) -> None:
 
 
 def list_command(store: Store, args: Namespace) -> None:
-    from matins import files
-    from matins.service import health
-
     now, given, stale = clock.now(), settings.defaults(store), files.changed(store)
     listed = jobs.listed(store, done=args.all)
     if args.json:
@@ -37,8 +37,6 @@ def get_flags(parser: ArgumentParser) -> None:
 
 
 def get_command(store: Store, args: Namespace) -> None:
-    from matins.service import logins, lookup
-
     job = lookup.find(store, args.name)
     if args.json:
         out.record(report.as_json(store, job, settings.defaults(store)) | logins.as_json(store, job))
@@ -47,9 +45,6 @@ def get_command(store: Store, args: Namespace) -> None:
 
 
 def whole(store: Store, job: Job) -> None:
-    from matins.model.options import OPTIONS
-    from matins.service import logins
-
     now, shown = clock.now(), report.as_json(store, job, settings.defaults(store))
     state = report.state(job, now, all_paused_until=settings.all_paused_until(store))
     rows = [("name", job.id), ("state", out.state(state) + (f": {job.review}" if job.review else ""))]

@@ -7,6 +7,9 @@ from matins.cli import out
 from matins.model.run import Run, as_json
 from matins.service import backend
 from matins.store import Store, runs
+lazy from matins.model import options
+lazy from matins.schedule import parse
+lazy from matins.service import lookup
 
 _SCREENFUL = 20
 
@@ -26,12 +29,8 @@ def log_flags(parser: ArgumentParser) -> None:
 def log_command(store: Store, args: Namespace) -> None:
     limit, since = None if args.json or args.since else _SCREENFUL, None
     if args.limit is not None:
-        from matins.model import options
-
         limit = options.number(args.limit, 0, 999_999_999)
     if args.since is not None:
-        from matins.schedule import parse
-
         since = parse.past_instant(args.since, clock.now(), clock.zone())
     if args.name is not None:
         known(store, args.name)
@@ -51,8 +50,6 @@ def known(store: Store, name: str) -> None:
     """A job that is gone still has its history."""
     backend.refresh_job(store, name, history=True)
     if not (name.isprintable() and runs.last_record(store, name)):
-        from matins.service import lookup
-
         lookup.find(store, name, deleted=True)
 
 

@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
+lazy import json
 
 from matins import plain
 
@@ -55,8 +56,6 @@ def say(text: str = "") -> None:
 
 
 def record(fields: Mapping[str, object]) -> None:
-    import json
-
     sys.stdout.write(json.dumps(fields) + "\n")
 
 

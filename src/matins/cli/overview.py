@@ -4,6 +4,7 @@ import os
 import sys
 from argparse import ArgumentParser, Namespace
 from contextlib import suppress
+lazy import textwrap
 
 from matins import clock, plain
 from matins.cli import out
@@ -158,8 +159,6 @@ def _actions(title: str, lines: list[tuple[str, str]]) -> None:
 
 
 def _action(text: str, command: str) -> str:
-    import textwrap
-
     *lines, last = textwrap.wrap(
         text, 79, initial_indent="  ", subsequent_indent="    ", max_lines=3, placeholder="…"
     )

@@ -7,6 +7,7 @@ from typing import NoReturn
 from matins import plain
 from matins.cli.commands import COMMANDS, GROUPS
 from matins.errors import BadInput, quote
+lazy from matins.cli import guesses
 
 _MOST_WORDS = 5000
 
@@ -55,8 +56,6 @@ def parse(name: str, words: list[str]) -> argparse.Namespace:
         args, unknown = parser.parse_known_intermixed_args(words)
     for word in unknown:
         if word.startswith("-"):
-            from matins.cli import guesses
-
             following = "".join(words[words.index(word) + 1 :][:1])
             raise guesses.unknown_flag(name, word, "" if following.startswith("--") else following, flags)
     if unknown:

@@ -5,6 +5,8 @@ import stat
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
+lazy import fcntl
+lazy import termios
 
 from matins import clock
 from matins.cli import out
@@ -13,6 +15,9 @@ from matins.model.job import Job
 from matins.model.run import OPEN, Run, as_json
 from matins.service import lookup, manual
 from matins.store import Store, runs
+lazy from matins.cli import chat, show
+lazy from matins.cli.show import by_id
+lazy from matins.service import inputs, reopen
 
 
 def run_flags(parser: ArgumentParser) -> None:
@@ -44,8 +49,6 @@ def retry_flags(parser: ArgumentParser) -> None:
 
 
 def retry_command(store: Store, args: Namespace) -> int:
-    from matins.cli.show import by_id
-
     if args.name is None and args.run_id is None:
         raise BadInput("give the name of a job, or --run-id ID")
     name = args.name if args.run_id is None else by_id(store, args.run_id, args.name).job_id
@@ -64,8 +67,6 @@ def reply_flags(parser: ArgumentParser) -> None:
 
 
 def reply_command(store: Store, args: Namespace) -> int:
-    from matins.cli.show import by_id
-
     job, to = manual.addressee(store, args.name)
     to = to if args.run_id is None else by_id(store, args.run_id, job.id)
     run = manual.reply(store, job, " ".join(args.text), clock.now(), to, detached=args.detach)
@@ -77,8 +78,6 @@ def open_flags(parser: ArgumentParser) -> None:
 
 
 def open_command(store: Store, args: Namespace) -> int:
-    from matins.service import reopen
-
     return reopen.reopen(store, lookup.find(store, args.name))
 
 
@@ -108,8 +107,6 @@ def kill_command(store: Store, args: Namespace) -> int:
 
 def _give_input(store: Store, job: Job, args: Namespace) -> int:
     """Once it is stored the command has done its part, so one that has to wait is not waited for."""
-    from matins.service import inputs
-
     try:
         with open(sys.stdin.fileno() if args.input == "-" else os.path.expanduser(args.input), "rb") as file:
             payload = file.read(inputs.limit(job) + 1)
@@ -132,9 +129,6 @@ def _has_piped_data() -> bool:
         return os.lseek(0, 0, os.SEEK_CUR) < found.st_size
     if not stat.S_ISFIFO(found.st_mode):
         return False
-    import fcntl
-    import termios
-
     return any(fcntl.ioctl(0, termios.FIONREAD, bytes(4)))
 
 
@@ -179,8 +173,6 @@ def _see_one_through(store: Store, run: Run, args: Namespace) -> tuple[int, Sequ
 
 def _follow(store: Store, run: Run, quietly: bool) -> Run:
     """Through its retries, to the last attempt."""
-    from matins.cli import chat, show
-
     while True:
         if (begun := manual.until_begun(store, run)) is None:
             return runs.get(store, run.id) or run

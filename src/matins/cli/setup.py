@@ -9,6 +9,8 @@ from matins.cli import out
 from matins.errors import BadInput
 from matins.model import options
 from matins.store import Store
+lazy from matins.mcp import serve
+lazy from matins.setup import keys, uninstall, variables
 
 
 def setup_flags(parser: argparse.ArgumentParser) -> None:
@@ -44,8 +46,6 @@ def _outcome(agent: str, done: setup.Done, removing: bool) -> str:
 
 
 def _offer_keys(store: Store, agent: str, args: argparse.Namespace) -> tuple[list[str], list[str]]:
-    from matins.setup import keys
-
     names = keys.missing(store, agent)
     listed, wanted = ", ".join(names), args.store_keys
     if names and wanted is None and not args.json and sys.stdin.isatty() and sys.stdout.isatty():
@@ -69,9 +69,6 @@ def mcp_flags(parser: argparse.ArgumentParser) -> None:
 
 
 def mcp_command(store: Store, args: argparse.Namespace) -> None:
-    from matins.mcp import serve
-    from matins.setup import variables
-
     # Gemini passes an empty value for each variable that the entry asks for and the shell lacks.
     for name in variables.blank_when_unset():
         if os.environ.get(name) == "":
@@ -89,8 +86,6 @@ def uninstall_flags(parser: argparse.ArgumentParser) -> None:
 
 
 def uninstall_command(store: Store, args: argparse.Namespace) -> int:
-    from matins.setup import uninstall
-
     done = uninstall.everything(store)
     if args.json:
         out.record(done._asdict())

@@ -10,6 +10,9 @@ from matins.errors import BadInput, Failure, quote
 from matins.model.run import OPEN, Run, as_json
 from matins.service import backend, transcripts
 from matins.store import Error, Store, runs
+lazy from matins.model import options
+lazy from matins.notify import inbox
+lazy from matins.service import manual
 
 
 def show_flags(parser: ArgumentParser) -> None:
@@ -36,8 +39,6 @@ def show_command(store: Store, args: Namespace) -> None:
             out.write(line.decode(errors="replace")) if out.is_terminal() else sys.stdout.buffer.write(line)
     elif args.json:
         if args.follow:
-            from matins.service import manual
-
             run = manual.wait(store, run)
         out.record(as_json(run, store.home))
     else:
@@ -47,8 +48,6 @@ def show_command(store: Store, args: Namespace) -> None:
 
 def _print_answer(store: Store, run: Run, follow: bool) -> None:
     if follow:
-        from matins.service import manual
-
         run = manual.wait(store, run)
     if run.status in OPEN:
         raise Failure(f"the run {run.id} has not ended; add --follow to wait for its answer")
@@ -64,8 +63,6 @@ def seen(store: Store, run: Run) -> None:
     """What a person has been shown is no longer unread."""
     if os.environ.get("MATINS_RUN_ID") or run.status in OPEN:
         return
-    from matins.notify import inbox
-
     try:
         inbox.run_seen(store, run.id, clock.now())
     except Error:
@@ -98,6 +95,4 @@ def _chosen(store: Store, args: Namespace) -> Run:
 def _number(text: str | None) -> int | None:
     if text is None:
         return None
-    from matins.model import options
-
     return options.number(text, 1, 999_999_999)

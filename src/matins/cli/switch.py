@@ -7,6 +7,10 @@ from matins import clock
 from matins.cli import changed, out
 from matins.service import backend, lookup, operations, rules
 from matins.store import Store
+lazy from matins.cli.jobs import whole
+lazy from matins.schedule import parse
+lazy from matins.service import inputs, manual
+lazy from matins.store import runs
 
 
 def _names(parser: ArgumentParser) -> None:
@@ -36,15 +40,11 @@ def enable_command(store: Store, args: Namespace) -> None:
     found = [lookup.find(store, name) for name in args.names]
     for job in found if not args.json else ():
         if job.review:
-            from matins.cli.jobs import whole
-
             out.say(f"{job.id} was waiting for review, since {job.review}. This is what it will do:")
             whole(store, job)
             out.say()
     notes: dict[str, list[str]] = {}
     if args.first_finds:
-        from matins.service import inputs
-
         notes = {
             job.id: inputs.choose_first_finds(store, job, args.first_finds, clock.now()) for job in found
         }
@@ -61,9 +61,6 @@ def disable_command(store: Store, args: Namespace) -> None:
 
 
 def delete_command(store: Store, args: Namespace) -> None:
-    from matins.service import manual
-    from matins.store import runs
-
     def delete(store: Store, name: str, now: int) -> operations.Change:
         job = lookup.find(store, name, deleted=args.purge)
         return operations.Change(job, []) if job.state == "deleted" else operations.delete(store, name, now)
@@ -89,8 +86,6 @@ def pause_flags(parser: ArgumentParser) -> None:
 
 
 def pause_command(store: Store, args: Namespace) -> None:
-    from matins.schedule import parse
-
     now = clock.now()
     until = parse.instant(args.until, now, clock.zone()) if args.until is not None else None
     operations.pause(store, args.name, until, now)

@@ -10,6 +10,10 @@ from matins import clock, plain
 from matins.cli import out
 from matins.service import backend, timer
 from matins.store import Store, settings
+lazy from matins.accounts import ledger
+lazy from matins.model.run import as_json
+lazy from matins.service import health
+lazy from matins.store import items, jobs, runs
 
 
 def tick_flags(parser: ArgumentParser) -> None:
@@ -46,11 +50,6 @@ def status_flags(parser: ArgumentParser) -> None:
 
 
 def status_command(store: Store, args: Namespace) -> None:
-    from matins.accounts import ledger
-    from matins.model.run import as_json
-    from matins.service import health
-    from matins.store import items, jobs, runs
-
     now, setting = clock.now(), settings.text(store, "timer")
     found, counts, soonest = health.health(store, now), jobs.count(store), jobs.soonest(store, 1)
     going, queued, holds = (

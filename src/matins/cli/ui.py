@@ -7,6 +7,7 @@ from argparse import ArgumentParser, Namespace
 from matins.cli import out
 from matins.errors import BadInput
 from matins.store import Store
+lazy from matins.tui.app import Matins
 
 
 def ui_flags(parser: ArgumentParser) -> None:
@@ -19,8 +20,6 @@ def ui_command(store: Store, args: Namespace) -> int:
     gc.set_threshold(
         20_000
     )  # Textual makes so many objects that the default spends a tenth of the time here.
-    from matins.tui.app import Matins
-
     app = Matins(store)
     app.run()
     return app.return_code or 0

@@ -12,6 +12,9 @@ from matins.model.job import Job, Spec
 from matins.schedule import zones
 from matins.service import report
 from matins.store import Store
+lazy from matins.model import timing
+lazy from matins.schedule import doubts, parse
+lazy from matins.store import jobs
 
 
 def next_flags(parser: ArgumentParser) -> None:
@@ -22,9 +25,6 @@ def next_flags(parser: ArgumentParser) -> None:
 
 
 def next_command(store: Store, args: Namespace) -> None:
-    from matins.model import timing
-    from matins.schedule import doubts, parse
-
     text, count = " ".join(args.when), options.number(args.count, 1, 100_000)
     job = _job(store, text)
     zone = zones.check(args.tz) if args.tz else job.zone if job else clock.zone()
@@ -51,8 +51,6 @@ def in_zone(instant: int, zone: str, now: int) -> str:
 
 
 def _job(store: Store, text: str) -> Job | None:
-    from matins.store import jobs
-
     could_be = " " not in text and text.isprintable() and os.path.exists(store.path)
     job = jobs.by_name(store, text) if could_be else None
     return job if job and job.state != "deleted" else None

@@ -7,6 +7,7 @@ from matins.doctor import cautions, fleet, logins, readiness, sandbox, storage, 
 from matins.doctor.finding import Finding
 from matins.service import lookup
 from matins.store import Store, jobs
+lazy from matins.doctor import probe
 
 
 def examine(
@@ -27,7 +28,5 @@ def examine(
     if name is None or chosen[0].spec.on:
         yield from fleet.examine(store, chosen, clock.now())
     if live:
-        from matins.doctor import probe
-
         enabled = [job for job in chosen if job.state == "enabled"]
         yield from probe.examine(store, enabled or chosen, progress)

@@ -5,10 +5,10 @@ from typing import Literal, NamedTuple
 
 from matins.errors import Failure
 
-Check = Literal[
+type Check = Literal[
     "store", "timer", "job", "folder", "agent", "login", "provider", "account", "sandbox", "fleet", "live"
 ]
-Status = Literal["ok", "note", "problem"]
+type Status = Literal["ok", "note", "problem"]
 
 
 class Finding(NamedTuple):

@@ -10,6 +10,8 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 
+lazy import psutil
+
 from matins import clock, locks, plain, timers
 from matins.doctor import readiness, timer
 from matins.doctor.finding import Finding, from_failure
@@ -184,7 +186,5 @@ def _clear(scratch: Store) -> None:
 
 def _is_in_use(scratch: Store) -> bool:
     """Runners and dispatchers work in their state folder, and one still tidying up would make it anew."""
-    import psutil
-
     folder = os.path.realpath(scratch.home)
     return any(process.info["cwd"] == folder for process in psutil.process_iter(["cwd"]))

@@ -19,7 +19,7 @@ from matins.store.jobs import by_name
 
 TRY_LIVE = 'run "matins doctor --live"'
 _VIRTUAL_ENVIRONMENT = r"(?i)(?:venv[^/\\]*|[/\\]\.?env|envs[/\\][^/\\]+)[/\\](?:bin|scripts)[/\\]?$"
-Logins = dict[object, tuple[bool | None, str]]
+type Logins = dict[object, tuple[bool | None, str]]
 
 
 def examine(store: Store, jobs: list[Job], now: int) -> list[Finding]:

@@ -7,12 +7,11 @@ from collections.abc import Iterator
 from matins.doctor.finding import Finding, from_failure
 from matins.execute import environment
 from matins.model.job import Job
+lazy from matins.sandbox import probe
 
 
 def examine(jobs: list[Job]) -> Iterator[Finding]:
     """Once for each PATH that a job with a sandbox has. With no such job, what is missing is only a note."""
-    from matins.sandbox import probe
-
     by_path: dict[str, list[Job]] = {}
     for job in jobs:
         if job.spec.sandbox and not (job.spec.on or job.review):

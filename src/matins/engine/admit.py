@@ -11,6 +11,8 @@ from matins.model.item import MOST_PILED_UP, Item
 from matins.model.job import Job
 from matins.model.run import Cause, Run, Start, new_id
 from matins.store import Store, accounts, intakes, items, jobs, pending, runs, settings
+lazy from matins.engine import claim, close, upgrade
+lazy from matins.notify import alerts
 
 _MOST_LAUNCHES = 6
 _TREE_ALERT_AFTER = clock.HOUR
@@ -20,8 +22,6 @@ _IN_LINE = Delay("place", "all the parallel places are taken")
 def all_due(store: Store, now: int) -> None:
     """Those that need only a place come first, oldest first."""
     if pending.has_format_1(store):
-        from matins.engine import upgrade
-
         upgrade.adopt(store)
     position = 0
     while (item := items.next_for_a_place(store, position)) and _has_place(store):
@@ -46,12 +46,8 @@ def look_at(store: Store, item: Item, now: int) -> None:
     if error := faults.contained(
         store, partial(_launch_again if item.state == "starting" else _consider, store, item, now)
     ):
-        from matins.engine import close
-
         run = (runs.get(store, item.run_id) or item.as_run()).failed("start", error)
         if faults.contained(store, lambda: close.close(store, run, now, item, final=True)):
-            from matins.notify import alerts
-
             transitions.end(store, item, "fail", run, now)
             alerts.job_broken(store, item.job_key, error, now)
 
@@ -69,8 +65,6 @@ def check(
     )
     verdict = admission.check(job, item, found, now)
     if isinstance(verdict, Drop):
-        from matins.engine import close
-
         cause = Cause(budget=spending.budget if verdict.reason == "budget" else None)
         close.drop(store, job, item, verdict.reason, verdict.message, now, cause)
     elif isinstance(verdict, Delay):
@@ -141,8 +135,6 @@ def _has_place(store: Store) -> bool:
 
 
 def _delay(store: Store, job: Job, item: Item, delay: Delay, spending: Spending, now: int) -> None:
-    from matins.notify import alerts
-
     hold = spending.hold if delay.wait == "hold" else None
     if delay.wait == "window":
         item = backlog.mind_sleep(store, job, item, now)
@@ -166,8 +158,6 @@ def _delay(store: Store, job: Job, item: Item, delay: Delay, spending: Spending,
         waiting = waiting._replace(alerted=True)
         alerts.kept_waiting(store, job, waiting, now)
     if _is_news(job, item, delay):
-        from matins.engine import claim
-
         run = item.as_run()._replace(id=new_id(now), slot=None, account=hold and hold.owner)
         cause = Cause(hold=hold.account, until=hold.until) if hold else Cause(budget=spending.budget)
         run = run._replace(cause=cause)
@@ -203,8 +193,6 @@ def _with_later_answers(store: Store, job: Job, item: Item) -> Item:
 def _launch_again(store: Store, item: Item, now: int) -> None:
     """No runner took it up, so nothing of it has happened. Only one of those started ever will."""
     if item.launches >= _MOST_LAUNCHES:
-        from matins.engine import close
-
         run = runs.get(store, item.run_id) or item.as_run()
         close.close(
             store, run.failed("start", f"its runner did not start; see {detach.log(store)}"), now, item

@@ -1,12 +1,10 @@
 """The jobs of `matins later`. Each owes one item from when it is enabled."""
 
-from typing import TYPE_CHECKING
-
 from matins.model.job import Job
 from matins.store import Store, settings, values
-
-if TYPE_CHECKING:
-    from matins.model.item import Item
+lazy from matins.engine import alerts
+lazy from matins.model.item import Item
+lazy from matins.store import runs
 
 
 def is_in(job: Job) -> bool:
@@ -24,8 +22,6 @@ def in_force(store: Store, job: Job) -> Job:
 
 
 def is_busy(store: Store, job: Job) -> bool:
-    from matins.store import runs
-
     return is_in(job) and any(run.start.backlog for run in runs.running(store))
 
 
@@ -34,8 +30,6 @@ def mind_sleep(store: Store, job: Job, item: Item, now: int) -> Item:
     if not (is_in(job) and item.wait == "window" and 0 < item.not_before <= now) or item.alerted:
         return item
     if values.get(store, "facts", "slept_through") != str(item.not_before):
-        from matins.engine import alerts
-
         values.put(store, "facts", "slept_through", str(item.not_before))
         alerts.slept_through(store, job, now)
     return item._replace(alerted=True)

@@ -13,6 +13,7 @@ from matins.model.job import Job
 from matins.model.run import Cause, Reason, Run
 from matins.notify import alerts
 from matins.store import Store, items, jobs, runs
+lazy from matins.execute import prune
 
 _UNUSUAL = 3
 _SESSION_WAIT = 10 * clock.SECOND
@@ -76,8 +77,6 @@ def share_outage(store: Store, job: Job, run: Run) -> Run:
     """The failures of one outage share a record, which has the transcript of the last."""
     run, earlier = transitions.share_outage(store, run)
     if earlier:
-        from matins.execute import prune
-
         jobs.add_transcript_bytes(store, job.key, -earlier.transcript_bytes)
         store.after_commit(partial(prune.remove_files, store, job, earlier))
     return run

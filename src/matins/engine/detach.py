@@ -5,9 +5,13 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from importlib import import_module
+lazy import signal
+lazy import subprocess
 
 from matins import home
 from matins.store import Store
+lazy from matins.timers import job_object
+lazy from matins.timers.entry import lasting
 
 _ROLES = {
     "runner": "matins.engine.runner",
@@ -80,8 +84,6 @@ def _can_fork(store: Store) -> bool:
 def become(folder: str, role: str, args: tuple[str, ...] | list[str]) -> None:
     """Be that process, to its end."""
     if sys.platform != "win32":
-        import signal
-
         # nohup, and sh in what it starts with &, ignore these, and every run would inherit that.
         for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
             signal.signal(number, signal.SIG_DFL)
@@ -97,10 +99,6 @@ def _open_log(store: Store) -> int:
 
 
 def _spawn(store: Store, role: str, args: tuple[str, ...]) -> None:
-    import subprocess
-
-    from matins.timers.entry import lasting
-
     command = [lasting(sys.executable), "-P", "-m", "matins", "--detached", store.home, role, *args]
     with open(_open_log(store), "wb") as errors:
         quiet = subprocess.DEVNULL
@@ -111,8 +109,6 @@ def _spawn(store: Store, role: str, args: tuple[str, ...]) -> None:
                 subprocess.Popen(command, stdin=quiet, stdout=quiet, stderr=errors, creationflags=leave)
             except PermissionError:  # Task Scheduler's job object may forbid leaving it.
                 subprocess.Popen(command, stdin=quiet, stdout=quiet, stderr=errors, creationflags=flags)
-                from matins.timers import job_object
-
                 if job_object.ends_its_processes():
                     said = f"matins: Windows will end this {role} when the program that started matins closes"
                     errors.write(f"{said}\n".encode())

@@ -11,6 +11,8 @@ from matins.execute import live
 from matins.execute.view import LONGEST_LINE
 from matins.model.run import OPEN, Run
 from matins.store import Store, runs
+lazy from matins.engine import admit, recover
+lazy from matins.store import items
 
 _SESSION_PATIENCE = 2
 """Seconds for which a run that waits for its session is waited for."""
@@ -30,8 +32,6 @@ def until_begun(store: Store, run: Run) -> Run | None:
 
     No timer may be there, so this sees to it that the run starts.
     """
-    from matins.store import items
-
     began = looked = time.monotonic()
     while run.status == "waiting" or (run.status == "running" and run.pid is None):
         item = items.of_run(store, run.id) if run.status == "waiting" else None
@@ -40,8 +40,6 @@ def until_begun(store: Store, run: Run) -> Run | None:
                 return None
         time.sleep(clock.poll_gap(began))
         if time.monotonic() > looked + 1:
-            from matins.engine import admit
-
             with store.write():
                 admit.all_due(store, clock.now())
             looked = time.monotonic()
@@ -82,8 +80,6 @@ def lines(store: Store, run: Run, follow: bool, on_wait: Callable[[], object]) -
 def current(store: Store, run: Run) -> Run:
     """An open run as it now stands. Its record may have joined the one before."""
     if idle.abandoned(store):
-        from matins.engine import recover
-
         recover.recover(store)
     found = runs.get(store, run.id) or runs.last_record(store, run.job_id)
     if found and (found.id == run.id or found.work.item_id == run.work.item_id):

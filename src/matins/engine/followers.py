@@ -1,6 +1,7 @@
 """Handing a job's answer to the jobs that run after it. Inside a transaction."""
 
 import os
+lazy import shutil
 
 from matins import home
 from matins.engine import intake, obstacles, transitions
@@ -24,8 +25,6 @@ def hand_on(store: Store, leader: Job, run: Run, output: str | None, now: int) -
         if output:
             data = data._replace(text=_end_of(output))
             if is_script and os.path.getsize(output) > _MOST_AS_TEXT:
-                import shutil
-
                 data = data._replace(text="", file=os.path.join("items", owed.id))
                 shutil.copyfile(
                     output, os.path.join(home.make(follower.folder(store.home), "items"), owed.id)

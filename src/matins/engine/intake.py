@@ -14,6 +14,7 @@ from matins.model.job import Job
 from matins.model.run import Run, fresh
 from matins.schedule import wall
 from matins.store import Store, intakes, items, jobs, pending, settings
+lazy from matins.engine import alerts, claim
 
 _SOURCES = {"each": "a line that the job's source printed", "file": "the path of a file", "push": "a push"}
 
@@ -57,8 +58,6 @@ def take_finds(store: Store, job: Job, item: Item, run: Run, limits: Limits, now
 
     Raises `BadInput` if the job cannot remember so many keys.
     """
-    from matins.engine import alerts
-
     assert item.finds
     events, source = item.finds.events, job.source
     new = _unseen(store, job, events or (), limits) if job.state != "deleted" else []
@@ -142,8 +141,6 @@ def note_full(store: Store, job: Job, now: int) -> None:
     """One alert, however many days in a row it takes to work through them."""
     taken, today = intakes.get(store, job.key), _today(job, now)
     if taken.full_on not in (wall.iso(today), wall.iso(today - DAY)):
-        from matins.engine import alerts
-
         alerts.day_is_full(store, job, taken.started, now)
     intakes.put(store, job.key, taken._replace(full_on=wall.iso(today)))
 
@@ -164,8 +161,6 @@ def _today(job: Job, now: int) -> int:
 
 
 def _owe_now(store: Store, job: Job, now: int) -> None:
-    from matins.engine import claim
-
     claim.owe_slot(store, job, new_item(job, "slot", "schedule", now)._replace(due_at=now), now)
 
 
@@ -209,8 +204,6 @@ def _owe_events(
         _note_passed_over(store, job, len(owed), now)
         return
     if is_first and choice is None and most and len(owed) > most:
-        from matins.engine import alerts
-
         why = f'the first look found {len(events):,}; run "matins enable {job.id}" with --backfill or --from-now'
         for item in owed:
             transitions.claim(store, item._replace(wait="backfill", not_before=NEVER, why=why, listed=False))
@@ -249,8 +242,6 @@ def _without_joined(store: Store, job: Job, owed: list[Item]) -> list[Item]:
 
 def _owe_folders(store: Store, job: Job, look: Item, folders: list[str], now: int) -> None:
     """Each gets its own share of the slot, the request or the leader's answer."""
-    from matins.engine import claim
-
     shares = [
         new_item(
             job, look.kind, look.trigger if look.attempt == 1 else "catch-up", now, f"{look.key} {folder}"
@@ -286,7 +277,5 @@ def _own_copy(store: Store, job: Job, piece: Data, item: Item) -> Data:
 
 
 def _note_passed_over(store: Store, job: Job, count: int, now: int) -> None:
-    from matins.engine import claim
-
     why = f"{count:,} that the first look found were passed over, as --from-now asks"
     claim.note_skip(store, job, fresh(job, "event", now).skipped("dropped", why)._replace(slots=count), now)

@@ -12,6 +12,7 @@ from matins.engine import HORIZON, idle, recover, tick, wake
 from matins.errors import Failure
 from matins.model import agent
 from matins.store import Error, Store, pending
+lazy from matins.engine import runner
 
 _INSTALLED = os.path.join(os.path.dirname(os.path.dirname(__file__)), "__init__.py")
 """A file that every version has."""
@@ -104,8 +105,6 @@ def _sleep(store: Store, looked: int) -> None:
 
 def _preload() -> None:
     """So that a forked runner has little left to load at the due instant."""
-    from matins.engine import runner
-
     runner.preload()
     import_module("matins.execute.prune")
     for name in agent.NAMES:

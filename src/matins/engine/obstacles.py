@@ -12,6 +12,9 @@ from matins.model.holds import Hold
 from matins.model.item import Item
 from matins.model.job import Job
 from matins.store import Store, accounts, items, runs, settings
+lazy from matins import sessions
+lazy from matins.accounts import identity
+lazy from matins.execute import environment
 
 
 def of(store: Store, job: Job, item: Item) -> Obstacles:
@@ -56,9 +59,6 @@ def session_wait(store: Store, job: Job, now: int) -> int | None:
     """When to look again, if the job runs in a session that cannot be entered now."""
     if job.spec.deliver not in ("origin", "live"):
         return None
-    from matins import sessions
-    from matins.execute import environment
-
     own = profiles.resolve(job.spec, settings.defaults(store)).env
     return sessions.wait_until(store, job, {**os.environ, **environment.captured(job), **own}, now)
 
@@ -89,9 +89,6 @@ def _in_turn(store: Store, job: Job, hold: Hold, now: int) -> Hold:
 
 
 def _hold_names(store: Store, job: Job, *, fallback: bool = False) -> list[str]:
-    from matins.accounts import identity
-    from matins.execute import environment
-
     try:
         profile = profiles.resolve(job.spec, settings.defaults(store), fallback=fallback)
         account = identity.account(profile, environment.build(store, job, profile, ""))

@@ -4,6 +4,8 @@ from matins.errors import BadInput, quote
 from matins.model.job import Job
 from matins.model.timing import as_if_enabled, is_used_up
 from matins.store import Store, jobs, pending
+lazy from matins.schedule import slots
+lazy from matins.store import runs
 
 _LONGEST_WALK = 2000
 
@@ -25,9 +27,6 @@ def started(store: Store, job: Job, now: int) -> Job:
 
 def planned(store: Store, job: Job, after: int, now: int) -> Job:
     """With its first slot after an instant that has not been claimed before."""
-    from matins.schedule import slots
-    from matins.store import runs
-
     plan = job.plan()
     slot = None if is_used_up(job) else slots.next_slot(plan, after)
     for _ in range(_LONGEST_WALK):
@@ -44,7 +43,5 @@ def end_if_over(store: Store, key: int, now: int) -> None:
         return
     if job.plan().schedule.kind in ("manual", "after", "file"):
         return
-    from matins.store import runs
-
     if not pending.is_busy(store, key) and not any(run.job_key == key for run in runs.running(store, job.id)):
         jobs.update(store, key, state="done", updated_at=now)

@@ -8,6 +8,7 @@ from matins.model import timing
 from matins.model.run import Reason, Run
 from matins.schedule import slots
 from matins.store import Store, items, jobs, runs
+lazy from matins.execute import steps, transcript
 
 
 def recover(store: Store) -> None:
@@ -43,8 +44,6 @@ def after_restore(store: Store, now: int) -> None:
 
 
 def _take_over(store: Store, run_id: str, place: active.Active) -> None:
-    from matins.execute import transcript
-
     run = runs.get(store, run_id)
     if run is None or run.status != "running" or run.pid is None:
         return
@@ -63,8 +62,6 @@ def _take_over(store: Store, run_id: str, place: active.Active) -> None:
 
 def _cleaned_up(store: Store, run: Run, place: active.Active) -> Run:
     """A fault here must not keep the run from its record, or every tick would meet it again."""
-    from matins.execute import steps
-
     try:
         return steps.after_death(store, run, place)
     except (Failure, OSError) as error:

@@ -12,6 +12,8 @@ from matins.model.item import Item, new_item
 from matins.model.job import Job
 from matins.model.run import Run, new_id
 from matins.store import Store, items, jobs, runs, sockets
+lazy from matins.engine import close, recover, upgrade
+lazy from matins.execute import active
 
 
 def start(store: Store, job: Job, item: Item, permit: Callable[[Job], None], now: int) -> Run:
@@ -37,9 +39,6 @@ def retry(store: Store, job: Job, run_id: str | None, now: int, detached: bool =
 
 def kill(store: Store, job: Job, why: str, now: int) -> list[Run]:
     """Ask the job's run to end or, if none is going, end the one that is next. Returns those runs."""
-    from matins.engine import close, upgrade
-    from matins.execute import active
-
     with store.write():
         upgrade.adopt(store)
         ended = [run for run in runs.running(store, job.id) if run.job_key == job.key]
@@ -62,8 +61,6 @@ def owed(store: Store, job: Job) -> list[Item]:
 
 def drop(store: Store, job: Job, key: str | None, now: int) -> list[Item]:
     """All that the job owes, or the item with that key. Each leaves a record, by which it can be retried."""
-    from matins.engine import close
-
     with store.write():
         chosen = [item for item in owed(store, job) if key in (None, item.key)]
         for item in chosen:
@@ -102,8 +99,6 @@ def ask(store: Store, job: Job, item: Item, now: int) -> Item | None:
     is_second = item.asked and any(each.listed for each in items.asked_for(store, job.key))
     stored = transitions.claim(store, item)
     if stored and is_second:
-        from matins.engine import close
-
         close.drop(store, job, stored, "overlap", "a run of this job is waiting already", now)
         return None
     return stored
@@ -179,6 +174,4 @@ def _revived(store: Store, item: Item, asked: bool, now: int) -> Item:
 
 def _recover(store: Store) -> None:
     if idle.abandoned(store):
-        from matins.engine import recover
-
         recover.recover(store)

@@ -24,6 +24,7 @@ from matins.model.job import Job
 from matins.model.profiles import Profile
 from matins.model.run import Run
 from matins.store import Error, Store, items, jobs, runs, settings
+lazy from matins.execute import look
 
 _PATIENCE = 24 * 3600
 _TAKES_MORE_FOR_SECONDS = 10
@@ -91,8 +92,6 @@ def carry_out(store: Store, run_id: str, kept: list[str] | None = None) -> Run |
         if isinstance(profile, Failure):
             run = run.failed("start", str(profile))._replace(transcript=None)
         elif run.start.looks:
-            from matins.execute import look
-
             item, run = look.perform(store, job, item, run, profile, watch)
         else:
             attempt = Attempt(store, job, item, run, profile, watch, held, partial(save, store))

@@ -15,7 +15,7 @@ from matins.model.item import Item, State
 from matins.model.run import Run
 from matins.store import Store, items, jobs, runs, states
 
-Event = Literal[
+type Event = Literal[
     "wait", "start", "launch again", "take up", "deliver", "put back", "progress", "owe again",
     "succeed", "fail", "drop", "merge", "set aside", "retry",
 ]  # fmt: skip

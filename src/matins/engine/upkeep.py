@@ -6,6 +6,12 @@ from matins import clock
 from matins.clock import DAY, HOUR, MINUTE
 from matins.errors import Failure
 from matins.store import Store, values
+lazy from matins import plain
+lazy from matins.engine import transitions
+lazy from matins.execute import prune
+lazy from matins.model.message import Notice
+lazy from matins.notify import inbox, outbox
+lazy from matins.store import backup, items, secrets, spend_log
 
 _RETRIED_WITHIN = 30 * DAY
 _SECRETS_KEPT_FOR = 30 * DAY
@@ -40,9 +46,6 @@ def if_due(store: Store, now: int) -> None:
 
 def erase_secrets(store: Store, job_keys: list[int]) -> None:
     """Of deleted jobs. The data of what they owed goes too."""
-    from matins.engine import transitions
-    from matins.store import backup, items, secrets
-
     with store.write():
         for key in job_keys:
             secrets.erase(store, key)
@@ -52,10 +55,6 @@ def erase_secrets(store: Store, job_keys: list[int]) -> None:
 
 
 def _prune(store: Store, now: int) -> None:
-    from matins.engine import transitions
-    from matins.execute import prune
-    from matins.store import items, secrets
-
     if expired := secrets.of_deleted_jobs(store, now - _SECRETS_KEPT_FOR):
         erase_secrets(store, expired)
     with store.write():
@@ -65,8 +64,6 @@ def _prune(store: Store, now: int) -> None:
 
 
 def _back_up(store: Store, now: int) -> None:
-    from matins.store import backup, spend_log
-
     try:
         backup.take(store)
     except Failure as failure:
@@ -80,10 +77,6 @@ def _back_up(store: Store, now: int) -> None:
 
 
 def _alert(store: Store, title: str, text: str, now: int) -> None:
-    from matins import plain
-    from matins.model.message import Notice
-    from matins.notify import inbox, outbox
-
     notice = Notice("failure", title, plain.text(text))
     with store.write():
         # A backup follows each change, and one message a day is enough.

@@ -8,6 +8,7 @@ from matins import clock, locks, timers
 from matins.engine import HORIZON
 from matins.errors import BadInput, Failure
 from matins.store import Store, pending, settings
+lazy from matins.engine import detach
 
 _NEXT_TICK = 62 * clock.SECOND
 
@@ -61,8 +62,6 @@ def changing(
     if setting != "none":
         leave_dispatcher(store, clock.now())
         if (message := pending.next_message(store)) is not None and message <= clock.now():
-            from matins.engine import detach
-
             detach.start(store, "chores")
 
 
@@ -89,8 +88,6 @@ def leave_dispatcher(store: Store, now: int, looked: int = -1) -> None:
     work = pending.next_work(store, looked)
     if work is None or work > now + HORIZON or os.environ.get("MATINS_RUN_ID") or _is_watched(store, now):
         return
-    from matins.engine import detach
-
     if not os.path.exists(uninstalled(store)):
         detach.start(store, "dispatcher")
 

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 from contextlib import suppress
+lazy import shutil
 
 from matins import clock, home, locks
 from matins.store import Store
@@ -39,8 +40,6 @@ class Active:
                 os.remove(os.path.join(self._folder, name))
             os.rmdir(self._folder)
         if os.path.isdir(self._folder):
-            import shutil
-
             shutil.rmtree(self._folder, ignore_errors=True)
         self._lock.remove()
 

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable
 from contextlib import ExitStack
-from typing import TYPE_CHECKING
 
 from matins.execute.transcript import Transcript
 from matins.execute.watch import Watch
@@ -12,9 +11,7 @@ from matins.model.job import Job
 from matins.model.profiles import Profile
 from matins.model.run import Run
 from matins.store import Store
-
-if TYPE_CHECKING:
-    from matins.sandbox.agent import StandIn
+lazy from matins.sandbox.agent import StandIn
 
 
 class Attempt:

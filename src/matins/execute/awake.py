@@ -2,14 +2,14 @@
 
 import sys
 from collections.abc import Callable
+lazy import ctypes
+lazy import subprocess
+lazy import threading
 
 if sys.platform == "win32":
 
     def keep_awake() -> Callable[[], None]:
         """Return the release. The request belongs to a thread, and so ends with the runner."""
-        import ctypes
-        import threading
-
         continuous, system_required = 0x80000000, 0x00000001
         released = threading.Event()
 
@@ -24,8 +24,6 @@ else:
 
     def keep_awake() -> Callable[[], None]:
         """Return the release. Where the OS has no way, or refuses, the run goes on without."""
-        import subprocess
-
         # Blocking "sleep" would refuse the user's own request to suspend, so only idling is blocked.
         inhibit = ["systemd-inhibit", "--what=idle", "--who=matins", "--why=A run is going"]
         holder = ["/usr/bin/caffeinate", "-i"] if sys.platform == "darwin" else inhibit

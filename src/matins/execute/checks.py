@@ -10,6 +10,12 @@ from matins.model import profiles
 from matins.model.job import Spec
 from matins.model.profiles import Defaults
 from matins.store import Store, values
+lazy from matins import sessions
+lazy from matins.agents import prices
+lazy from matins.execute import versions, workspace
+lazy from matins.model import budgets
+lazy from matins.notify import services
+lazy from matins.sandbox import rules
 
 _NOT_FOR_SHELL = (
     "model",
@@ -30,16 +36,12 @@ def sound(store: Store, name: str, spec: Spec, given: Defaults, old: Spec | None
     if not spec.prompt.strip():
         raise BadInput("the prompt is empty; give --prompt TEXT or --prompt-file FILE")
     for address in set(spec.notify) - set(old.notify if old else ()):
-        from matins.notify import services
-
         services.check(address)
     if not spec.worktree and (flags := _set(spec, ["base", "setup", "while_open", "pr"])):
         raise BadInput(f"{flags[0]} goes with --worktree; add that too")
     if spec.deliver == "live":
         _refuse(_set(spec, ["then", "effort"]), "--deliver live, since an open session takes the prompt")
     if spec.sandbox or spec.net or spec.read or spec.write:
-        from matins.sandbox import rules
-
         rules.check(spec)
     if spec.on:
         unfit = _set(spec, _NOT_ON_A_QUEUE) + ["--deliver " + spec.deliver] * (spec.deliver != "new")
@@ -66,8 +68,6 @@ def sound(store: Store, name: str, spec: Spec, given: Defaults, old: Spec | None
 def outside(spec: Spec, old: Spec | None) -> None:
     """The checks that start another program, and so are never made under the store's lock."""
     if spec.sandbox:
-        from matins.sandbox import rules
-
         rules.check_here(spec, old)
     if (
         spec.worktree
@@ -75,8 +75,6 @@ def outside(spec: Spec, old: Spec | None) -> None:
         and os.path.isdir(spec.cwd)
         and (not old or (old.cwd, old.worktree, old.base, old.pr) != (spec.cwd, True, spec.base, spec.pr))
     ):
-        from matins.execute import workspace
-
         workspace.check_repository(spec)
 
 
@@ -87,8 +85,6 @@ def new_enough(store: Store, spec: Spec, old: Spec | None, given: Defaults) -> N
     profile = profiles.resolve(spec, given)
     if not profile.agent or profile.wrapper or "PATH" in profile.env:
         return
-    from matins.execute import versions
-
     program = programs.which(profile.agent, os.environ)
     if program and (why := versions.refusal(store, profile.agent, program, os.environ)):
         raise BadInput(why)
@@ -125,8 +121,6 @@ def _delivery(spec: Spec, profile: profiles.Profile) -> None:
                 f"--deliver {spec.deliver} needs a session, and none is known here; "
                 "give --session ID or --session last, or use --deliver new"
             )
-        from matins import sessions
-
         if why := sessions.refuse(profile.agent or "", spec, profile.access):
             raise BadInput(why)
         _refuse(_set(spec, ["worktree", "fallback"]), f"--deliver {spec.deliver}, since the session is fixed")
@@ -142,9 +136,6 @@ def _priced(store: Store, name: str, spec: Spec, profile: profiles.Profile) -> N
     amounts += [values.get(store, "settings", key) for key in ("budget-day", "budget-month")]
     if not any(amounts) or not profile.model or spec.deliver == "live":
         return
-    from matins.agents import prices
-    from matins.model import budgets
-
     in_dollars = any(budgets.parse(amount).in_dollars for amount in amounts if amount)
     if (
         in_dollars

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+lazy import hashlib
 
 from matins import home
 from matins.execute import confine, environment, outcome, process
@@ -18,8 +19,6 @@ class Command:
     def __init__(
         self, attempt: Attempt, name: str, script: str, *, confined: bool = False, env: Mapping[str, str] = {}
     ) -> None:
-        import hashlib
-
         self._transcript = transcript = attempt.transcript
         self.outbox: list[bytes | None] = [None]
         self.out, self.err = Text(transcript, "output", MOST_DATA), Text(transcript, "stderr")

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from typing import TYPE_CHECKING
+lazy import shutil
 
 from matins import agents
 from matins.agents.contract import Launch, Request
@@ -14,9 +14,10 @@ from matins.execute.attempt import Attempt
 from matins.execute.watch import Stop
 from matins.model.run import Run
 from matins.store import Store
-
-if TYPE_CHECKING:
-    from matins.sandbox.box import Box
+lazy from matins.sandbox import command, probe
+lazy from matins.sandbox.agent import StandIn
+lazy from matins.sandbox.box import Box, Extra
+lazy from matins.sandbox.protection import SET_ASIDE
 
 _MOST_NAMED = 5
 
@@ -26,8 +27,6 @@ def start(attempt: Attempt, request: Request) -> Launch:
     agent = attempt.profile.agent or ""
     if not attempt.job.spec.sandbox or agent == "shell":
         return agents.command(agent).start(request)
-    from matins.sandbox.agent import StandIn
-
     attempt.stand_in = StandIn(_box(attempt), agent, request)
     return attempt.stand_in.launch
 
@@ -38,9 +37,6 @@ def run(
     """Raises `Failure` if the job has a sandbox and it cannot be made."""
     if not attempt.job.spec.sandbox:
         return process.run(args, attempt.cwd, env, attempt.watch, listener)
-    from matins.sandbox import command, probe
-    from matins.sandbox.box import Extra
-
     box, heard = _box(attempt), _KeepingErrors(listener)
     stand_in, attempt.stand_in = attempt.stand_in, None
     extra, private = (stand_in.extra, stand_in.folder) if stand_in else (Extra(), None)
@@ -63,8 +59,6 @@ def run(
 
 def after_death(dead: Run, scratch: str) -> Run:
     """Once the processes of a run whose runner died are gone, and before git is run in its folder."""
-    from matins.sandbox import command
-
     return _with_set_aside(dead, command.after_death(scratch))
 
 
@@ -86,8 +80,6 @@ class _KeepingErrors:
 
 
 def _box(attempt: Attempt) -> Box:
-    from matins.sandbox.box import Box
-
     spec, store, worktree = attempt.job.spec, attempt.store.home, attempt.run.worktree
     return Box(
         worktree.path if worktree else attempt.cwd,
@@ -112,8 +104,6 @@ def _outermost(store: Store) -> str:
 @contextmanager
 def _copy_of(notes: str, folder: str) -> Iterator[str]:
     """A script's notes are in the store, which is hidden."""
-    import shutil
-
     copy = os.path.join(folder, os.path.basename(notes))
     if os.path.exists(notes):
         shutil.copyfile(notes, copy)
@@ -126,8 +116,6 @@ def _copy_of(notes: str, folder: str) -> Iterator[str]:
 
 
 def _with_set_aside(noted: Run, paths: Sequence[str]) -> Run:
-    from matins.sandbox.protection import SET_ASIDE
-
     if not paths:
         return noted
     more = f" and {len(paths) - _MOST_NAMED} more" if len(paths) > _MOST_NAMED else ""

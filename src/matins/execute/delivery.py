@@ -8,6 +8,9 @@ from matins.execute.attempt import Attempt
 from matins.execute.command import Command
 from matins.model.proposal import Proposal
 from matins.store import runs
+lazy from matins.proposals import pull_request
+lazy from matins.proposals.command import Stopped
+lazy from matins.proposals.git import Git
 
 
 def take_up(attempt: Attempt) -> None:
@@ -51,10 +54,6 @@ def _why_held_back(proposal: Proposal) -> str | None:
 
 
 def _open_pull_request(attempt: Attempt, proposal: Proposal) -> None:
-    from matins.proposals import pull_request
-    from matins.proposals.command import Stopped
-    from matins.proposals.git import Git
-
     try:
         pull_request.publish(attempt.store, Git(proposal.folder, attempt.env, attempt.watch.beat), proposal)
     except Failure as error:

@@ -3,6 +3,11 @@
 import os
 import sys
 from collections.abc import Mapping
+lazy import glob
+lazy import io
+lazy import re
+
+lazy from dotenv.parser import parse_stream
 
 from matins import agents
 from matins.agents import logins
@@ -162,13 +167,9 @@ def program(agent: str, env: Mapping[str, str], remembered: str | None = None) -
             return found
     if remembered and _name_of(remembered) == name and is_program(remembered):
         return remembered
-    import glob
-
     home = glob.escape(env.get("HOME") or os.path.expanduser("~"))
     patterns = [os.path.join(home + place[1:], name) for place in _USUAL_PLACES.split()]
     if remembered:
-        import re
-
         # A version in its path is what an upgrade changes.
         folder = re.sub(r"\d+(\.\d+)+", "*", glob.escape(os.path.dirname(remembered)))
         patterns.insert(0, os.path.join(folder, name))
@@ -191,10 +192,6 @@ def _from_file(job: Job) -> dict[str, str]:
 
 
 def _read(path: str) -> dict[str, str]:
-    import io
-
-    from dotenv.parser import parse_stream
-
     try:
         with open(path, encoding="utf-8-sig") as file:
             text = file.read(_MOST_OF_FILE + 1)

@@ -12,6 +12,8 @@ from matins.model import budgets
 from matins.model.budgets import Budget, Spent
 from matins.model.run import Run
 from matins.store import Error
+lazy from matins.accounts import rates
+lazy from matins.agents import prices
 
 _TIME_TO_FINISH = 1.0
 
@@ -88,9 +90,6 @@ class Meter:
         return Stop("reserve", why) if why and not self._report.fault else None
 
     def _estimate(self, model: str, tokens: Tokens) -> float | None:
-        from matins.accounts import rates
-        from matins.agents import prices
-
         if model not in self._rates:
             self._rates[model] = rates.of(self._attempt.store, model, self._report.provider)
         return prices.cost(self._rates[model], tokens)

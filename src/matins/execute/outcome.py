@@ -12,6 +12,7 @@ from matins.execute import answer
 from matins.execute.process import Ended
 from matins.execute.stream import HOPELESS, LINGERED, Stream
 from matins.model.run import Run
+lazy from matins.accounts import limits
 
 
 def of_script(run: Run, stream: Stream, ended: Ended) -> Run:
@@ -92,8 +93,6 @@ def _unfinished(run: Run, report: Report, stream: Stream, ended: Ended, zone: st
 
 
 def _faulted(run: Run, fault: Fault, zone: str, now: int) -> Run:
-    from matins.accounts import limits
-
     failed = limits.failed(run, fault, now, zone or clock.zone())
     return failed._replace(error=errors.readable(fault.message)[:2000] or failed.error)
 

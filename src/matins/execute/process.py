@@ -8,24 +8,25 @@ import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from typing import IO, TYPE_CHECKING, NamedTuple, Protocol
+from typing import IO, NamedTuple, Protocol
+
+lazy import psutil
+lazy from psutil import Process
 
 from matins import clock
 from matins.errors import Failure, quote
 from matins.execute import tree
 from matins.execute.watch import Stop, Watch
-
-if TYPE_CHECKING:
-    from psutil import Process
+lazy from matins import programs
 
 _BEAT = 0.05
 _LAST_WORDS = 0.25
 """Seconds for which a child's leftovers may go on writing, as `tee` does."""
 _CHUNK = 65536
 
-_Child = subprocess.Popen[bytes]
-_News = queue.Queue[tuple[Callable[[bytes], None], bytes] | None]
-_Letters = queue.SimpleQueue[bytes | None]
+type _Child = subprocess.Popen[bytes]
+type _News = queue.Queue[tuple[Callable[[bytes], None], bytes] | None]
+type _Letters = queue.SimpleQueue[bytes | None]
 
 
 class Listener(Protocol):
@@ -112,8 +113,6 @@ def _follow(
 def _start(args: Sequence[str], cwd: str, env: Mapping[str, str]) -> _Child:
     pipe, flags = subprocess.PIPE, 0
     if sys.platform == "win32":
-        from matins import programs
-
         args, flags = programs.direct(args, env), subprocess.CREATE_NO_WINDOW
     try:
         return subprocess.Popen(
@@ -142,8 +141,6 @@ def _sweep(child: _Child, watch: Watch, left: list[str]) -> None:
 
 
 def _end(find: Callable[[], list[Process]], names: list[str]) -> None:
-    import psutil
-
     def find_and_name() -> list[Process]:
         found = find()
         for process in found:

@@ -2,12 +2,14 @@
 
 import os
 from contextlib import suppress
+lazy import shutil
 
 from matins.model.job import Job
 from matins.model.run import Run
 from matins.model.settings import size
 from matins.schedule import durations
 from matins.store import Store, answers, items, jobs, runs, settings
+lazy from matins.proposals import kept, worktree
 
 _BATCH = 200
 
@@ -58,8 +60,6 @@ def _remove_transcript(store: Store, run: Run) -> None:
     with suppress(FileNotFoundError):
         os.remove(path)
     if os.path.isdir(kept := path.removesuffix(".jsonl") + ".kept"):
-        import shutil
-
         shutil.rmtree(kept, ignore_errors=True)
 
 
@@ -67,8 +67,6 @@ def _remove_cache(store: Store, job: Job, most_bytes: int) -> None:
     """A sandbox's package caches, which its next run fills again."""
     if not os.path.isdir(cache := os.path.join(job.folder(store.home), "cache")):
         return
-    from matins.proposals import kept, worktree
-
     if os.path.exists(aside := cache + ".old"):
         worktree.remove(aside)
     if job.state in ("deleted", "done") or kept.size(cache) > most_bytes:
@@ -101,8 +99,6 @@ def _spare(store: Store, job: Job, limit: int) -> list[Run]:
 def _remove_sessions(store: Store, job: Job, folders: set[str]) -> None:
     if not folders:
         return
-    import shutil
-
     last = runs.last_with_session(store, job.id, job.key)
     for folder in folders - {last.session.sessions if last else None}:
         if not runs.uses_sessions(store, job.key, folder):

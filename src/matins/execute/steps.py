@@ -2,6 +2,7 @@
 
 import os
 from contextlib import suppress
+lazy import traceback
 
 from matins.accounts import identity
 from matins.errors import Failure, quote
@@ -11,6 +12,7 @@ from matins.execute.attempt import Attempt
 from matins.model.mask import Mask
 from matins.model.run import Run
 from matins.store import Store, jobs
+lazy from matins.execute import prune, workspace
 
 
 def perform(attempt: Attempt) -> None:
@@ -20,8 +22,6 @@ def perform(attempt: Attempt) -> None:
     except (Failure, OSError) as error:
         attempt.run = attempt.run.failed("interrupted" if attempt.run.answered else "start", str(error))
     except Exception as error:
-        import traceback
-
         traceback.print_exc()
         attempt.run = attempt.run.failed("interrupted", f"matins itself failed: {error!r}")
     if attempt.job.spec.memory:
@@ -35,20 +35,14 @@ def after_death(store: Store, run: Run, place: Active) -> Run:
     run = confine.after_death(run, place.scratch())
     if not run.worktree:
         return run
-    from matins.execute import workspace
-
     return workspace.after_death(store, jobs.by_key(store, run.job_key), run)
 
 
 def tidy(store: Store, run: Run, now: int) -> None:
     """Once a run is recorded, bring its job's files back within their limits."""
-    from matins.execute import prune
-
     job = jobs.by_key(store, run.job_key)
     prune.one_job(store, job, now)
     if job.spec.worktree:
-        from matins.execute import workspace
-
         workspace.tidy(store, job, now)
 
 
@@ -59,8 +53,6 @@ def _take_steps(attempt: Attempt) -> None:
             _work(attempt)
             delivery.deliver(attempt, None)
         return
-    from matins.execute import workspace
-
     workspace.skip_while_open(attempt)
     if not attempt.is_going or not _passes_gates(attempt):
         return

@@ -1,5 +1,7 @@
 """Telling a run when it is. A run that is caught up may be days from its slot."""
 
+lazy from datetime import datetime
+
 from matins import clock
 from matins.execute.attempt import Attempt
 from matins.schedule import zones
@@ -33,7 +35,5 @@ def _last_ok_at(attempt: Attempt) -> int | None:
 
 
 def _dated(instant: int, zone: str) -> str:
-    from datetime import datetime
-
     local = datetime.fromtimestamp(instant // 1000, zones.get(zone))
     return f"{local:%A} {local.isoformat()}"

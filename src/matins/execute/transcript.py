@@ -3,15 +3,12 @@
 import codecs
 import os
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 from matins import home
 from matins.model.mask import Mask
 from matins.model.run import Run
 from matins.store import Store
-
-if TYPE_CHECKING:
-    from matins.model.job import Job
+lazy from matins.model.job import Job
 
 LIMIT = 100_000_000
 OURS = "matins."

@@ -5,10 +5,10 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
-from typing import TYPE_CHECKING
+lazy import ctypes
 
-if TYPE_CHECKING:
-    from psutil import Process
+lazy import psutil
+lazy from psutil import Process
 
 GRACE = 5
 _PR_SET_CHILD_SUBREAPER = 36
@@ -19,8 +19,6 @@ _TRIES = 5
 
 def adopt_orphans(on: bool) -> bool:
     """Where this works, no process of a run can leave its runner's tree."""
-    import ctypes
-
     return sys.platform == "linux" and not ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, int(on), 0, 0, 0)
 
 
@@ -38,8 +36,6 @@ def reap(but: int | None) -> bool:
 
 
 def descendants() -> list[Process]:
-    import psutil
-
     found = _children(psutil.Process())
     if sys.platform == "win32":
         # A console's host is a child of its first process, which may be this one.
@@ -51,8 +47,6 @@ def descendants() -> list[Process]:
 
 def in_session(leader: int) -> list[Process]:
     """Since macOS 11, the system's own programs hide their variables, so `left_by` misses a stray `sleep`."""
-    import psutil
-
     found: list[Process] = []
     if sys.platform != "win32":
         for process in _listed(psutil.process_iter):
@@ -64,8 +58,6 @@ def in_session(leader: int) -> list[Process]:
 
 def left_by(run_id: str, started: Mapping[int, int]) -> list[Process]:
     """Those that carry the run's id or that its runner started, and theirs. A pid alone proves nothing."""
-    import psutil
-
     found = []
     for process in _listed(psutil.process_iter):
         with suppress(psutil.Error, *_RACES):
@@ -79,8 +71,6 @@ def left_by(run_id: str, started: Mapping[int, int]) -> list[Process]:
 
 def end(find: Callable[[], list[Process]]) -> None:
     """TERM, then KILL for those that are still there after the grace."""
-    import psutil
-
     seen: set[Process] = set()
     began = time.monotonic()
     while (waited := time.monotonic() - began) < 2 * GRACE:
@@ -105,8 +95,6 @@ def _children(parent: Process) -> list[Process]:
 
 def _listed(walk: Callable[[], Iterable[Process]]) -> list[Process]:
     """A walk that trips over any process of the machine is made again. It must not fail a run that went well."""
-    import psutil
-
     for _ in range(_TRIES):
         with suppress(psutil.Error, *_RACES):
             return list(walk())
@@ -115,8 +103,6 @@ def _listed(walk: Callable[[], Iterable[Process]]) -> list[Process]:
 
 
 def _lives(process: Process) -> bool:
-    import psutil
-
     try:
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
     except psutil.Error:

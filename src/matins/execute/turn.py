@@ -18,6 +18,8 @@ from matins.model.run import Run, Session
 from matins.model.settings import size
 from matins.schedule import durations
 from matins.store import Error, jobs, runs, settings
+lazy from matins import sessions
+lazy from matins.agents.text import compose
 
 _LONGEST_ANSWER = 513 * 1024
 
@@ -79,9 +81,6 @@ def limit(text: str) -> tuple[float, str] | None:
 
 def _entered(attempt: Attempt, request: Request, session: str) -> Request:
     """Become the session's one writer. If that cannot be, the run has been delivered there or is put back."""
-    from matins import sessions
-    from matins.agents.text import compose
-
     run, agent = attempt.run, attempt.profile.agent or ""
     entry = sessions.enter(
         attempt.store,
@@ -204,8 +203,6 @@ def _follow(attempt: Attempt, request: Request, launch: Launch) -> None:
 
     def account() -> Stop | None:
         if report.session_id and report.session_id not in locked:
-            from matins import sessions
-
             locked.add(report.session_id)
             where_to = (profile.agent or "", report.session_id, report.session_file)
             entry = sessions.enter(store, job, attempt.run.id, *where_to, "", attempt.env, fresh=True)

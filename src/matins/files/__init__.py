@@ -1,6 +1,7 @@
 """Jobs as Markdown, and other tools' folders."""
 
 import os
+lazy import hashlib
 
 from matins.store import Store, sources
 
@@ -19,8 +20,6 @@ def stamp(status: os.stat_result) -> str:
 
 
 def digest(content: bytes) -> str:
-    import hashlib
-
     return hashlib.sha256(content).hexdigest()[:24]
 
 

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
-from typing import Literal, NamedTuple, TypeVar
+from typing import Literal, NamedTuple
 
 from matins.errors import BadInput, quote
 from matins.files import folder, form, plan, trial
@@ -12,9 +12,6 @@ from matins.model.job import PERSON, Job
 from matins.service import operations, rules
 from matins.store import Store, jobs, sources
 from matins.store.sources import Source
-
-A = TypeVar("A")
-B = TypeVar("B")
 
 
 class Step(NamedTuple):
@@ -69,7 +66,7 @@ def _intents(store: Store, reading: Reading, adopt: bool) -> dict[str, _Intent]:
     return _for_each(reading, names, lambda name, _: _intent(store, name, reading, adopt))
 
 
-def _for_each(reading: Reading, given: Mapping[str, A], work: Callable[[str, A], B]) -> dict[str, B]:
+def _for_each[A, B](reading: Reading, given: Mapping[str, A], work: Callable[[str, A], B]) -> dict[str, B]:
     """By the job's name. The refusals of all files are raised together."""
     done, problems = {}, []
     for name, each in given.items():

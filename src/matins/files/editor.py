@@ -3,7 +3,10 @@
 import os
 import re
 import sys
-from typing import TYPE_CHECKING
+lazy import shlex
+lazy import signal
+lazy import subprocess
+lazy import tempfile
 
 from matins import clock, home, plain
 from matins.errors import BadInput, Failure, quote
@@ -11,9 +14,7 @@ from matins.files import form, plan
 from matins.model.job import Job
 from matins.service import lookup, operations, rules
 from matins.store import Store
-
-if TYPE_CHECKING:
-    from matins.service.operations import Change
+lazy from matins.service.operations import Change
 
 _MARK = "# matins: "
 _HOW = "Mend that and save. To give up, leave the file as it is; it will be kept."
@@ -21,8 +22,6 @@ _HOW = "Mend that and save. To give up, leave the file as it is; it will be kept
 
 def edit(store: Store, name: str) -> Change | None:
     """None if nothing was changed. An edit that cannot be applied is kept, and the error names its file."""
-    import tempfile
-
     rules.outside_run("change jobs")
     job = lookup.find(store, name)
     first = form.write(job)
@@ -87,10 +86,6 @@ def _annotate(path: str, error: BadInput) -> bytes:
 
 
 def _open(path: str) -> None:
-    import shlex
-    import signal
-    import subprocess
-
     editor = os.environ.get("VISUAL") or os.environ.get("EDITOR")
     if not editor and not sys.stdin.isatty():
         raise BadInput("there is no terminal for an editor; give the changes as flags, or set EDITOR")

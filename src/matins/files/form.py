@@ -11,6 +11,7 @@ from matins.model import options
 from matins.model.job import Job, Spec
 from matins.model.mask import MARK, hide_address
 from matins.model.synonyms import SYNONYMS
+lazy from matins.schedule.parse import from_flags
 
 FOLDER = ".matins"
 # A prompt of 1 MiB, were every character of it written as an escape.
@@ -24,7 +25,7 @@ _ELSEWHERE = {word.replace("-", ""): flag for word, flag in SYNONYMS.items()}
 _LISTS_OF_PATHS = [o.key for o in options.OPTIONS.values() if o.shape == "list" and o.read is options.path]
 _OF_TIDE = ("_id", "_createdAt", "timeoutSeconds", "resultRetentionDays")
 
-Stamps = dict[str, tuple[str, str]]
+type Stamps = dict[str, tuple[str, str]]
 
 
 class Form(NamedTuple):
@@ -82,8 +83,6 @@ def parse(text: str, path: str, stamps: Stamps) -> Form:
             raise BadInput(f"line {entry.line}: {entry.key}: {error}") from None
     own = {key: values.pop(key, None) for key in _OWN}
     if any(own[key] for key in _PI_TICK):
-        from matins.schedule.parse import from_flags
-
         if values.get("when"):
             raise BadInput('it has both "when" and the keys that stand in for it; keep "when"')
         values["when"] = from_flags(*(own[key] for key in _PI_TICK))

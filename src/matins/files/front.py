@@ -9,6 +9,8 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+lazy import yaml
+
 from matins.errors import BadInput, quote
 
 LONGEST = 5000
@@ -185,8 +187,6 @@ def _uncommented(line: str) -> str:
 
 
 def _yaml(text: str, *, nodes: bool = False) -> Any:
-    import yaml
-
     try:
         read: Any = (yaml.compose if nodes else yaml.load)(f"key: {text}", yaml.BaseLoader)
         return read.value[0][1] if nodes else read["key"]

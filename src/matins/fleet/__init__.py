@@ -5,10 +5,10 @@ A worker (`worker`) runs it as a guest, with the usual runner. Each queue has a 
 Any other machine keeps a copy of the jobs and their records (`pull`), and sends its changes (`push`).
 """
 
+lazy from importlib.util import find_spec
+
 NO_LIBRARY = "the fleet needs Temporal's library; install matins with the extra [fleet]"
 
 
 def has_library() -> bool:
-    from importlib.util import find_spec
-
     return find_spec("temporalio") is not None

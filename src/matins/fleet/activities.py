@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Awaitable, Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar
+from typing import Any, Concatenate, NamedTuple
 
 from temporalio import activity
 from temporalio.client import Client
@@ -21,9 +21,6 @@ from matins.fleet.wire import Json
 from matins.model.admission import Spending
 from matins.model.run import Run
 from matins.store import Store, accounts, fleet, runs
-
-P = ParamSpec("P")
-T = TypeVar("T")
 
 _ONE_TRY = 20
 _STILL_OURS_EVERY = 20
@@ -56,7 +53,9 @@ class Activities:
         self._store = Store(worker_store.folder(post.home, post.queue))
         self._thread = ThreadPoolExecutor(1)
 
-    async def stored(self, work: Callable[Concatenate[Store, P], T], *args: P.args, **named: P.kwargs) -> T:
+    async def stored[**P, T](
+        self, work: Callable[Concatenate[Store, P], T], *args: P.args, **named: P.kwargs
+    ) -> T:
         """The store has a thread to itself, since a wait for its lock must not stop the heartbeats."""
         return await asyncio.wrap_future(self._thread.submit(work, self._store, *args, **named))
 
@@ -180,7 +179,7 @@ class Activities:
         return await _until_heard(lambda: ledger_flow.enter(self.client, self.post.queue, entry))
 
 
-async def _until_heard(send: Callable[[], Awaitable[T]], tries_if_gone: int = 1) -> T | None:
+async def _until_heard[T](send: Callable[[], Awaitable[T]], tries_if_gone: int = 1) -> T | None:
     """Through any outage. None if the workflow is gone."""
     while True:
         try:

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable
 from datetime import timedelta
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from temporalio.client import (
     Client,
@@ -17,9 +17,6 @@ from matins import clock
 from matins.fleet import server, wire
 from matins.fleet.wire import Json, Progress
 from matins.model.holds import Hold, owner
-
-A = TypeVar("A")
-T = TypeVar("T")
 
 _TIME_FOR_A_WORKER = 3.5
 _AT_ONCE = 16
@@ -144,7 +141,7 @@ async def caught_up(client: Client, name: str) -> None:
         await asyncio.sleep(0.05)
 
 
-async def each_of(items: Iterable[A], work: Callable[[A], Awaitable[T]]) -> list[T]:
+async def each_of[A, T](items: Iterable[A], work: Callable[[A], Awaitable[T]]) -> list[T]:
     places = asyncio.Semaphore(_AT_ONCE)
 
     async def one(item: A) -> T:

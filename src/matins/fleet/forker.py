@@ -7,6 +7,7 @@ from importlib import import_module
 
 from matins.engine import detach
 from matins.store import Store
+lazy from matins.engine import runner
 
 _OF_EVERY_RUN = ("matins.execute.prune", "psutil", "shutil")
 
@@ -40,8 +41,6 @@ class Forker:
 
 
 def _serve(folder: str) -> None:
-    from matins.engine import runner
-
     runner.preload()
     for name in _OF_EVERY_RUN:
         import_module(name)

@@ -10,6 +10,7 @@ from matins.errors import BadInput, Failure, quote
 from matins.fleet import cache, results, wire
 from matins.model.job import Job
 from matins.store import Store, fleet, jobs, pending, runs, values
+lazy from matins.fleet import server, submit
 
 _BATCH = 100
 
@@ -49,8 +50,6 @@ def _this_sender() -> str:
 
 def _send(store: Store) -> None:
     """The first call sends all of a transaction's changes."""
-    from matins.fleet import server, submit
-
     left = [(link, _change(store, link)) for link in fleet.unsent(store) if link.sender == _this_sender()]
     refusals = []
     try:

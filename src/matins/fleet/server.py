@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Awaitable, Callable
 from functools import cache
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from temporalio.client import (
     Client,
@@ -19,8 +19,6 @@ from temporalio.service import RetryConfig, RPCError, RPCStatusCode, TLSConfig
 from matins import plain
 from matins.errors import Failure, quote
 from matins.store import Store, settings
-
-T = TypeVar("T")
 
 TIME_TO_REACH = 3
 """Seconds. With the start of Python and of the SDK, a command that cannot reach the server ends within 5."""
@@ -77,7 +75,7 @@ async def connect(to: Address, identity: str | None = None) -> Client:
         raise unreachable(to, error) from None
 
 
-def call(store: Store, work: Callable[[Client], Awaitable[T]]) -> T:
+def call[T](store: Store, work: Callable[[Client], Awaitable[T]]) -> T:
     """The work runs in another thread, so it must not touch the store."""
     assert not store.is_writing, "the server may be slow, and local runs need the lock"
     to = address(store)
@@ -129,7 +127,7 @@ _clients: dict[Address, Client] = {}
 _failures: dict[Address, tuple[float, Unreachable]] = {}
 
 
-async def _call(to: Address, work: Callable[[Client], Awaitable[T]]) -> T:
+async def _call[T](to: Address, work: Callable[[Client], Awaitable[T]]) -> T:
     try:
         if client := _clients.get(to):
             async with asyncio.timeout(TIME_TO_REACH):

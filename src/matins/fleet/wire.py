@@ -11,7 +11,7 @@ from matins.model.run import Run, Session
 from matins.store import item_rows, rows
 from matins.store.format1 import OldRun
 
-Json = dict[str, Any]
+type Json = dict[str, Any]
 
 JOB, LEDGER, WORKER = "matins.job", "matins.ledger", "matins.worker"
 """The types of workflow."""

@@ -2,9 +2,11 @@
 
 import sys
 from typing import Any
+lazy from importlib.metadata import version
 
 from matins import agents
 from matins.tools.definitions import DEFINITIONS, READ_ONLY
+lazy from matins.mcp import handshake, server
 
 # By the name that each gives in the handshake. Variables cannot tell: one agent may start another.
 CLIENTS = {agents.facts(name).mcp_client: name for name in agents.NAMES if name != "shell"}
@@ -16,8 +18,6 @@ INSTRUCTIONS = (
 
 
 def identity() -> dict[str, str]:
-    from importlib.metadata import version
-
     return {"name": "matins", "version": version("matins")}
 
 
@@ -27,10 +27,6 @@ def listed() -> list[dict[str, Any]]:
 
 def serve(home: str) -> None:
     """On standard input and output, until the agent closes them."""
-    from matins.mcp import handshake
-
     wire = handshake.Wire(sys.stdin.buffer, sys.stdout.buffer)
     handshake.greet(wire)
-    from matins.mcp import server
-
     server.run(home, wire)

@@ -17,7 +17,7 @@ from matins.mcp.handshake import Wire
 from matins.store import Store
 from matins.tools import size
 
-Context = ServerRequestContext[Any]
+type Context = ServerRequestContext[Any]
 
 
 def run(home: str, wire: Wire) -> None:

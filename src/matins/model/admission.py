@@ -78,7 +78,7 @@ class Drop(NamedTuple):
     message: str
 
 
-Go = Literal["start", "fall back", "probe"]
+type Go = Literal["start", "fall back", "probe"]
 
 
 def check(job: Job, item: Item, found: Obstacles, now: int) -> Go | Delay | Drop:

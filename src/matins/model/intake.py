@@ -6,10 +6,11 @@ is found there becomes an item of its own.
 
 from collections.abc import Mapping
 from typing import Literal, NamedTuple
+lazy import hashlib
 
 from matins.model.job import Job
 
-FirstFinds = Literal["backfill", "from-now"]
+type FirstFinds = Literal["backfill", "from-now"]
 
 USUAL_PER_DAY = 20
 
@@ -57,7 +58,5 @@ def per_day(job: Job, agent: str | None) -> int | None:
 
 
 def digest(*parts: str) -> int:
-    import hashlib
-
     data = "\0".join(parts).encode(errors="surrogateescape")
     return int.from_bytes(hashlib.blake2b(data, digest_size=8).digest(), signed=True)

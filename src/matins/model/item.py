@@ -8,8 +8,8 @@ from matins.clock import DAY, MINUTE, iso
 from matins.model.job import Job
 from matins.model.run import Run, Start, Trigger, Wait, Work, new_id
 
-State = Literal["owed", "starting", "running", "done", "failed", "dropped", "aside"]
-Kind = Literal["slot", "manual", "reply", "after", "input", "event"]
+type State = Literal["owed", "starting", "running", "done", "failed", "dropped", "aside"]
+type Kind = Literal["slot", "manual", "reply", "after", "input", "event"]
 
 FAILURES_BEFORE_REST = 3
 MOST_PILED_UP = 256 * 1024

@@ -2,21 +2,21 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
-if TYPE_CHECKING:
-    from matins.schedule.slots import Plan
+lazy from matins.schedule.model import load
+lazy from matins.schedule.slots import Plan
 
 PERSON = "person"
 
 # A guest is another machine's job, kept by a worker so that it has somewhere to record its runs.
-State = Literal["enabled", "disabled", "done", "deleted", "guest"]
-Role = Literal["job", "reminder", "loop", "timer"]
-Delivery = Literal["new", "continue", "origin", "live"]
-Access = Literal["inherit", "read", "edit", "full"]
-NotifyOn = Literal["always", "failure", "change", "never"]
-Source = Literal["each", "file", "push", "folders"]
-WhileOpen = Literal["continue", "skip", "new"]
+type State = Literal["enabled", "disabled", "done", "deleted", "guest"]
+type Role = Literal["job", "reminder", "loop", "timer"]
+type Delivery = Literal["new", "continue", "origin", "live"]
+type Access = Literal["inherit", "read", "edit", "full"]
+type NotifyOn = Literal["always", "failure", "change", "never"]
+type Source = Literal["each", "file", "push", "folders"]
+type WhileOpen = Literal["continue", "skip", "new"]
 
 
 class Spec(NamedTuple):
@@ -110,9 +110,6 @@ class Job(NamedTuple):
     spec: Spec = Spec()
 
     def plan(self) -> Plan:
-        from matins.schedule.model import load
-        from matins.schedule.slots import Plan
-
         anchor = self.anchor or self.created_at
         return Plan(load(self.schedule), self.zone, anchor, self.started or anchor, self.jitter)
 

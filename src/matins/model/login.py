@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-Variables = Mapping[str, str]
+type Variables = Mapping[str, str]
 
 # Other programs read these too, so a job that is given one has it for all its commands.
 _SHARED = re.compile(

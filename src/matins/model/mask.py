@@ -5,6 +5,7 @@ import re
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
+lazy from urllib.parse import unquote
 
 MARK = "***"
 SHORTEST = 8
@@ -123,8 +124,6 @@ def _parts(secret: str) -> Iterator[str]:
     yield from (secret, secret.strip(), *map(str.strip, secret.splitlines()))
     if "://" not in secret:
         return
-    from urllib.parse import unquote
-
     for login in re.findall(r"://([^/\s]+)@", secret):
         yield from (login, password := login.partition(":")[2], unquote(password))
     yield from re.findall(r"(?i)[?&;][a-z_]{0,20}(?:password|token|key|secret|sig)=([^&;\s]+)", secret)

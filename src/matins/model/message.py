@@ -9,8 +9,8 @@ DESKTOP = "desktop"
 MOST_CHARACTERS = 3500
 """Of a notice's body, in the inbox and for any service but a webhook."""
 
-Tone = Literal["info", "success", "warning", "failure"]
-Kind = Literal["answer", "failure", "missed", "hold", "budget", "review", "unsent", "owed"]
+type Tone = Literal["info", "success", "warning", "failure"]
+type Kind = Literal["answer", "failure", "missed", "hold", "budget", "review", "unsent", "owed"]
 
 
 class Notice(NamedTuple):

@@ -8,10 +8,12 @@ from typing import Any, Literal, NamedTuple, get_args
 from matins.errors import BadInput, quote, suggest
 from matins.model import agent
 from matins.model.job import Access, Delivery, NotifyOn, Spec, WhileOpen
+lazy from matins.model import budgets
+lazy from matins.schedule import durations, window, zones
 
 MAX_PROMPT = 1024 * 1024
 MAX_VALUE = 64 * 1024
-ACCESS = get_args(Access)
+ACCESS = get_args(Access.__value__)
 
 
 class Option(NamedTuple):
@@ -52,14 +54,10 @@ def name(text: str, what: str = "job") -> str:
 
 
 def duration(text: str) -> str:
-    from matins.schedule import durations
-
     return durations.show(durations.parse(text))
 
 
 def hours(text: str) -> str:
-    from matins.schedule import window
-
     return window.read(text)
 
 
@@ -71,8 +69,6 @@ def percent(text: str) -> str:
 
 
 def budget(text: str) -> str:
-    from matins.model import budgets
-
     budgets.parse(text)
     return text
 
@@ -98,8 +94,6 @@ def path(text: str) -> str:
 
 
 def _zone(text: str) -> str:
-    from matins.schedule import zones
-
     return zones.check(text)
 
 
@@ -123,7 +117,7 @@ GROUPS = {
         Option("fallback", "PROFILE", "the profile to use while the job's account is held"),
         Option("env", "NAME[=VALUE]", "store a variable; with no value, this shell's", "variables"),
         Option("env_file", "FILE", "a file of variables, read at each run", read=path),
-        Option("deliver", "TO", "the session to run in", choices=get_args(Delivery)),
+        Option("deliver", "TO", "the session to run in", choices=get_args(Delivery.__value__)),
         Option("session", "ID", 'the session for origin and live delivery, or "last"'),
         Option("memory", "", "keep notes from one run to the next", "switch"),
     ),
@@ -185,7 +179,7 @@ GROUPS = {
             "while_open",
             "WHAT",
             "what a run does while a proposal is open (default: continue)",
-            choices=get_args(WhileOpen),
+            choices=get_args(WhileOpen.__value__),
         ),
         Option("pr", "", "after an ok run, push and open or update a draft pull request", "switch"),
         Option("then", "CMD", "runs after an ok run and its commit"),
@@ -202,7 +196,7 @@ GROUPS = {
             "notify_on",
             "WHAT",
             "when to notify (default: always, and for shell failure)",
-            choices=get_args(NotifyOn),
+            choices=get_args(NotifyOn.__value__),
         ),
     ),
     "Other machines": (

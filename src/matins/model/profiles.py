@@ -1,7 +1,7 @@
 """Profiles are named ways to start an agent. A job runs with what its own options and its profile say."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 from matins.errors import BadInput, quote, suggest
 from matins.model.job import Access, Job, Spec
@@ -10,11 +10,7 @@ DEFAULT = "default"
 # With its stock settings it asks for nothing, so no other agent's own settings allow more.
 _UNCONFINED = "pi"
 
-# In a NamedTuple, a name in quotes has Python set its compiler up, which takes over 1 ms of each command.
-if TYPE_CHECKING:
-    _ProfileOrNone: TypeAlias = "Profile | None"
-else:
-    _ProfileOrNone = object
+type _ProfileOrNone = Profile | None
 
 
 class Sources(NamedTuple):

@@ -8,7 +8,7 @@ ARCHIVE_DAYS = 30
 
 # A draft is the branch of a run that is still going, and is forgotten if the run changes nothing.
 # A closed proposal was ended by other means than a merge or `matins discard`.
-State = Literal["draft", "open", "merged", "discarded", "closed"]
+type State = Literal["draft", "open", "merged", "discarded", "closed"]
 
 
 class Proposal(NamedTuple):

@@ -3,28 +3,28 @@
 import os
 import re
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from matins.clock import iso
+lazy from matins.model.job import Job
 
-if TYPE_CHECKING:
-    from matins.model.job import Job
-
-Status = Literal["waiting", "running", "ok", "failed", "skipped"]
-Trigger = Literal["schedule", "catch-up", "manual", "after", "input", "event", "retry", "resume", "reply"]
-Reason = Literal[
+type Status = Literal["waiting", "running", "ok", "failed", "skipped"]
+type Trigger = Literal[
+    "schedule", "catch-up", "manual", "after", "input", "event", "retry", "resume", "reply"
+]
+type Reason = Literal[
     "start", "agent", "reported", "auth", "quota", "network", "denied", "timeout", "idle", "killed",
     "interrupted", "gate", "setup", "check", "pr", "then", "budget", "reserve", "source",
     "overlap", "missed", "once_missed", "paused", "window", "failing", "open", "dropped", "seen",
 ]  # fmt: skip
-Wait = Literal[
+type Wait = Literal[
     "due", "place", "turn", "overlap", "tree", "session", "retry", "network", "hold", "budget", "paused",
     "disabled", "window", "failing", "unchanged", "backlog", "reserve", "per-day", "backfill", "aside",
 ]  # fmt: skip
 """Why an owed item has not started. "due" is one that nothing has looked at yet."""
-Billing = Literal["plan", "billed", "overage"]
+type Billing = Literal["plan", "billed", "overage"]
 """Under a plan, a cost is only a list price. Overage is what is billed once a plan's quota is used up."""
-Check = Literal["passed", "failed"]
+type Check = Literal["passed", "failed"]
 OPEN = ("waiting", "running")
 SILENT = "[SILENT]"
 """The answer by which an agent says that it has nothing to report."""

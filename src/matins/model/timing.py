@@ -5,12 +5,11 @@ import os
 from matins import clock
 from matins.errors import BadInput
 from matins.model.job import Job
+lazy from matins.schedule import durations, model, parse, slots, wall
 
 
 def scheduled(job: Job, now: int) -> Job:
     """With `spec.when` read afresh. Grids and ends count from its next start."""
-    from matins.schedule import model, parse
-
     if not job.spec.when:
         raise BadInput('there is no schedule; give --when, as in --when "daily at 9am" or --when manual')
     schedule = parse.parse(job.spec.when, now, job.zone)
@@ -19,8 +18,6 @@ def scheduled(job: Job, now: int) -> Job:
 
 def reads_anew(job: Job, now: int) -> bool:
     """Does the same text, given again, mean new times? So for a one-shot, and a schedule that has ended."""
-    from matins.schedule import slots
-
     plan = as_if_enabled(job, now).plan()
     is_over = plan.schedule.has_end and (is_used_up(job) or slots.next_slot(plan, now) is None)
     return plan.schedule.kind == "once" or is_over
@@ -29,8 +26,6 @@ def reads_anew(job: Job, now: int) -> bool:
 def moved(job: Job, zone: str) -> Job:
     """In another zone. `every 2 weeks` keeps its weeks, which count from the local time of its enabling."""
     if job.anchor and zone != job.zone and (schedule := job.plan().schedule).stride and not schedule.zone:
-        from matins.schedule import wall
-
         enabled = wall.reached(job.anchor - job.jitter, job.zone)
         job = job._replace(anchor=wall.instant(enabled, zone) + job.jitter)
     return job._replace(zone=zone)
@@ -38,8 +33,6 @@ def moved(job: Job, zone: str) -> Job:
 
 def rezoned(job: Job, old: Job, now: int) -> Job:
     """A one-shot in its new zone. Its text may count from an earlier day, so only the difference is taken."""
-    from matins.schedule import model
-
     was, becomes = (scheduled(each, min(now, old.updated_at)).plan().schedule for each in (old, job))
     at = (old.plan().schedule.at or 0) + (becomes.at or 0) - (was.at or 0)
     return job._replace(schedule=model.dump(becomes._replace(at=at)))
@@ -48,8 +41,6 @@ def rezoned(job: Job, old: Job, now: int) -> Job:
 def jittered(job: Job, now: int) -> Job:
     most = 0
     if job.spec.jitter:
-        from matins.schedule import durations, slots
-
         auto = job.spec.jitter == "auto"
         most = slots.auto_jitter_limit(job.plan(), now) if auto else durations.parse(job.spec.jitter)
     return job._replace(jitter=int.from_bytes(os.urandom(8)) % (most + job.plan().schedule.spread + 1))

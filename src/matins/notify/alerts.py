@@ -1,6 +1,7 @@
 """What a finished run puts in the inbox, and whom it tells."""
 
 from collections.abc import Sequence
+lazy import hashlib
 
 from matins import clock
 from matins.model import holds
@@ -272,8 +273,6 @@ def _file_failure(store: Store, job: Job, run: Run, now: int) -> None:
 
 
 def _is_new(store: Store, job: Job, answer: str) -> bool:
-    import hashlib
-
     digest = hashlib.sha256(answer.encode(errors="replace")).hexdigest()
     return messages.swap_answer(store, job.key, digest) != digest
 

@@ -8,14 +8,11 @@ import queue
 import threading
 import time
 from collections.abc import Callable, Iterator
-from typing import Generic, TypeVar
 
 from matins.errors import Failure
 
-Key = TypeVar("Key")
 
-
-class Attempts(Generic[Key]):
+class Attempts[Key]:
     def __init__(self, patience: int) -> None:
         self._seconds = patience / 1000
         self._open: dict[threading.Thread, tuple[Key, float]] = {}

@@ -3,11 +3,14 @@
 import os
 import sys
 from collections.abc import Mapping
+lazy import subprocess
 
 from matins import plain
 from matins.errors import Failure
 from matins.model.message import Notice
 from matins.store import Store
+lazy from matins.programs import which
+lazy from matins.store.sockets import current
 
 MAX_BODY = 600
 
@@ -27,8 +30,6 @@ $toasts::CreateToastNotifier($id).Show([Windows.UI.Notifications.ToastNotificati
 
 
 def variables(store: Store) -> dict[str, str]:
-    from matins.store.sockets import current
-
     return {"PATH": os.defpath, **os.environ, **current(store)}
 
 
@@ -39,8 +40,6 @@ def exists(store: Store) -> bool:
 def why_not(store: Store) -> str | None:
     if sys.platform in ("darwin", "win32"):
         return None
-    from matins.programs import which
-
     found = variables(store)
     if not found.get("DBUS_SESSION_BUS_ADDRESS"):
         return "there is no session bus"
@@ -70,8 +69,6 @@ def command(notice: Notice, platform: str) -> tuple[list[str], dict[str, str]]:
 
 
 def show(notice: Notice, environment: Mapping[str, str]) -> None:
-    import subprocess
-
     argv, extra = command(notice, sys.platform)
     try:
         done = subprocess.run(

@@ -1,9 +1,12 @@
 """Pinging a dead-man's switch, so that something elsewhere notices when this machine stops."""
 
+lazy import requests
+
 from matins import clock
 from matins.errors import Failure
 from matins.notify import network
 from matins.store import Store, values
+lazy from matins.notify.attempts import Attempts
 
 PATIENCE = 10 * clock.SECOND
 _FACT = "heartbeat-error"
@@ -11,8 +14,6 @@ _FACT = "heartbeat-error"
 
 def ping(store: Store, now: int, *, patience: int = PATIENCE) -> str | None:
     """Gives the error, if any. A missed ping is not repeated: a late one would say nothing true."""
-    from matins.notify.attempts import Attempts
-
     if not (url := values.get(store, "settings", "heartbeat")):
         return None
     attempts: Attempts[str] = Attempts(patience)
@@ -33,8 +34,6 @@ def problem(store: Store) -> str | None:
 
 
 def _ping(url: str) -> None:
-    import requests
-
     try:
         with requests.get(url, headers={"User-Agent": "matins"}, timeout=30, stream=True) as answer:
             if not answer.ok:

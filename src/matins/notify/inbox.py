@@ -1,15 +1,13 @@
 """Results that nobody has read yet. It is kept whatever --notify-on says, and needs no desktop."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from matins import clock
 from matins.model.message import Entry, Kind, Notice
 from matins.model.run import Run
 from matins.store import Store, messages
-
-if TYPE_CHECKING:
-    from matins.model.job import Job
+lazy from matins.model.job import Job
 
 ANSWERS_KEPT = 20
 READ_KEPT_FOR = 30 * clock.DAY

@@ -5,6 +5,8 @@ import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
+lazy import truststore
+
 from matins.store import Store, values
 
 _PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY")
@@ -25,8 +27,6 @@ def note(store: Store, *, even_if_none: bool = False) -> None:
 @contextmanager
 def in_force(store: Store) -> Iterator[None]:
     """Apprise takes no proxy or certificate as an argument, so they go into this process's environment."""
-    import truststore
-
     before, wanted = _among(os.environ, *_PROXIES, *_CERTIFICATES), _own_or(_noted(store))
     # Requests reads only the first two of these, and refuses to work if the file is gone.
     bundles = [path for name in _BUNDLES if os.path.exists(path := wanted.get(name, ""))]

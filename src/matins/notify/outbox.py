@@ -12,6 +12,9 @@ from matins.model.message import DESKTOP, MOST_CHARACTERS, Message, Notice, is_w
 from matins.model.run import Run, as_json
 from matins.notify import desktop, inbox, network, wording
 from matins.store import Store, jobs, messages, values
+lazy from matins.model.mask import hide_address
+lazy from matins.notify import services
+lazy from matins.notify.attempts import Attempts
 
 PATIENCE = 20 * clock.SECOND
 """For one attempt."""
@@ -49,8 +52,6 @@ def queue(store: Store, address: str, job_key: int, notice: Notice, run: Run | N
 
 
 def shown(address: str) -> str:
-    from matins.model.mask import hide_address
-
     return address if address == DESKTOP else hide_address(address)
 
 
@@ -72,8 +73,6 @@ def send(store: Store, now: int, *, patience: int = PATIENCE) -> None:
 
 
 def _send(store: Store, due: Sequence[str], now: int, patience: int) -> None:
-    from matins.notify.attempts import Attempts
-
     began = time.monotonic()
 
     def moment() -> int:
@@ -103,8 +102,6 @@ def _send(store: Store, due: Sequence[str], now: int, patience: int) -> None:
 
 def try_out(store: Store, to: list[str], notice: Notice) -> dict[str, str | None]:
     """Send at once and keep nothing. Gives each address's error, or None."""
-    from matins.notify.attempts import Attempts
-
     attempts: Attempts[str] = Attempts(PATIENCE)
     with _network(store, to):
         for address in to:
@@ -130,8 +127,6 @@ def _delivery(store: Store, address: str, notice: Notice) -> Callable[[], None]:
     if address == DESKTOP:
         variables = desktop.variables(store)
         return lambda: desktop.show(notice, variables)
-    from matins.notify import services
-
     return lambda: services.post(address, notice)
 
 

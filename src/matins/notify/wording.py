@@ -1,17 +1,15 @@
 """What each notice says."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+lazy import shlex
 
 from matins import clock, plain
 from matins.model.job import Job
 from matins.model.message import Incident, Notice
 from matins.model.run import Run
-
-if TYPE_CHECKING:
-    from matins.model.holds import Hold
-    from matins.model.item import Item
-    from matins.model.run import Worktree
+lazy from matins.model.holds import Hold
+lazy from matins.model.item import Item
+lazy from matins.model.run import Worktree
 
 
 def answer(run: Run) -> Notice:
@@ -171,8 +169,6 @@ def facts(run: Run) -> str:
 
 
 def _on_a_worker(worktree: Worktree, worker: str) -> list[str]:
-    import shlex
-
     diff = shlex.join(["git", "-C", worktree.repository, "diff", f"{worktree.base[:12]}...{worktree.branch}"])
     step = f"Read it: {worktree.pr}" if worktree.pr else f"Read it there: {diff}"
     return [

@@ -5,7 +5,6 @@ import threading
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 from matins import clock, plain
 from matins.agents import session_files
@@ -15,11 +14,10 @@ from matins.service import delivery, timer
 from matins.sessions import lock
 from matins.setup import extension
 from matins.store import Error, Store, runs, sessions
-
-if TYPE_CHECKING:
-    from matins.model.job import Job
-    from matins.model.run import Run
-    from matins.service.delivery import Taken
+lazy from matins.model.job import Job
+lazy from matins.model.run import Run
+lazy from matins.service import manual, rules, transcripts
+lazy from matins.service.delivery import Taken
 
 _MESSAGE = b'\n{"type":"message","id":"'
 _FOLLOWED_LINES = 12
@@ -54,8 +52,6 @@ class Delivery:
 
     def hold(self) -> None:
         """Take the lock if it is free, or tell Pi who has it."""
-        from matins.service import rules
-
         if self._release or rules.inside_run():
             return
         store, session = self.session.store, self.session.id
@@ -118,8 +114,6 @@ class Delivery:
             threading.Thread(target=_follow, args=(self.session, run), daemon=True).start()
 
     def stop(self, now: int) -> None:
-        from matins.service import manual
-
         if run := self._others_run():
             manual.kill(self.session.store, run.job_id, now)
 
@@ -151,8 +145,6 @@ class Delivery:
 
 
 def _follow(session: Session, run: Run) -> None:
-    from matins.service import transcripts
-
     store, lines = Store(session.store.home), deque[str](maxlen=_FOLLOWED_LINES)
     for event in transcripts.events(store, run, follow=True):
         if event.kind not in ("thought", "stderr"):

@@ -2,11 +2,10 @@
 
 from matins.errors import BadInput
 from matins.pi.session import Session
+lazy from matins.service import later
 
 
 def command(session: Session, text: str, now: int) -> str:
-    from matins.service import later
-
     if not text:
         raise BadInput("say what to do, as in /later fix the flaky login test")
     changes = {"prompt": text, "cwd": session.cwd, "agent": "pi"}

@@ -8,6 +8,8 @@ from matins.errors import BadInput, quote
 from matins.model.job import Job, Role
 from matins.pi.session import Session, moment
 from matins.store import jobs, runs
+lazy from matins.schedule import line, parse
+lazy from matins.service import operations, report
 
 _EXAMPLES = {"remind": "/remind 10m check the build", "loop": "/loop 5m check the build"}
 _MOST_WORDS = 16
@@ -59,8 +61,6 @@ def _at_the_end(name: str, args: str, now: int, zone: str) -> tuple[str, str] | 
 
 
 def _longest(name: str, args: str, now: int, zone: str) -> tuple[str, str]:
-    from matins.schedule import line, parse
-
     found, meaning, reason = None, None, ""
     for word in list(re.finditer(r"\S+", args[:500]))[:_MOST_WORDS]:
         if found and meaning and found[1].lstrip() == args[word.start() :]:
@@ -86,8 +86,6 @@ def _longest(name: str, args: str, now: int, zone: str) -> tuple[str, str]:
 
 
 def _schedule(name: str, text: str, now: int, zone: str) -> str:
-    from matins.schedule import parse
-
     if name == "loop":
         if parse.parse(text, now, zone).kind in ("interval", "cron", "calendar"):
             return text
@@ -137,8 +135,6 @@ def _listing(session: Session, name: str, now: int) -> str:
 
 
 def _line(session: Session, job: Job, now: int) -> str:
-    from matins.service import report
-
     state = report.state(job, now)
     if state == "enabled" and job.next_at:
         state = f"{moment(job.next_at, now, seconds=True)} (in {plain.span(job.next_at - now)})"
@@ -150,8 +146,6 @@ def _line(session: Session, job: Job, now: int) -> str:
 
 
 def _cancel(session: Session, name: str, words: list[str], now: int) -> str:
-    from matins.service import operations
-
     store, pending = session.store, _pending(session, name)
     if not pending:
         return _listing(session, name, now)

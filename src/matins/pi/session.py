@@ -2,17 +2,17 @@
 
 import os
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from matins import clock
 from matins.store import Store
+lazy from matins.model.job import Role
+lazy from matins.service import operations
+lazy from matins.service.operations import Change
+lazy from matins.service.rules import Actor
+lazy from matins.store import jobs
 
-if TYPE_CHECKING:
-    from matins.model.job import Role
-    from matins.service.operations import Change
-    from matins.service.rules import Actor
-
-Json = dict[str, Any]
+type Json = dict[str, Any]
 
 
 class Session(NamedTuple):
@@ -25,8 +25,6 @@ class Session(NamedTuple):
 
     def actor(self) -> Actor:
         """The person at the keyboard."""
-        from matins.service.rules import Actor
-
         return Actor("person", "pi", self.id, self.file, self.model)
 
     def tell(self, event: str, **fields: object) -> None:
@@ -34,9 +32,6 @@ class Session(NamedTuple):
 
     def add(self, role: Role, name: str, now: int, **options: str) -> Change:
         """An enabled job for this session, with a number after its name."""
-        from matins.service import operations
-        from matins.store import jobs
-
         number = jobs.ever_made(self.store) + 1
         while jobs.by_name(self.store, f"{name}-{number}"):
             number += 1

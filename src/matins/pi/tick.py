@@ -4,6 +4,7 @@ import os
 import shlex
 import sys
 from collections.abc import Callable
+lazy import subprocess
 
 from matins import plain
 from matins.errors import BadInput, Failure, quote, suggest
@@ -11,6 +12,7 @@ from matins.model.run import Run
 from matins.pi.session import Session
 from matins.service import lookup
 from matins.store import jobs
+lazy from matins.service import manual
 
 _SUBCOMMANDS = {
     "status": "the timer's health, running jobs and holds",
@@ -56,8 +58,6 @@ def outcome(run: Run) -> str:
 
 
 def _run(session: Session, name: str, words: list[str], watched: set[str], now: int) -> str:
-    from matins.service import manual
-
     if len(words) != 1:
         raise BadInput(f"name one job: /{name} run NAME")
     run = manual.start(session.store, lookup.find(session.store, words[0]), now)
@@ -68,8 +68,6 @@ def _run(session: Session, name: str, words: list[str], watched: set[str], now: 
 
 
 def _print(session: Session, words: list[str]) -> str:
-    import subprocess
-
     env = {**os.environ, "NO_COLOR": "1", "PYTHONIOENCODING": "utf-8"}
     with subprocess.Popen(
         [sys.executable, "-P", "-m", "matins", *words],

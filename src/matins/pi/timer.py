@@ -2,6 +2,7 @@
 
 import time
 from contextlib import suppress
+lazy from email.utils import parsedate_to_datetime
 
 from matins import clock, plain
 from matins.errors import BadInput, Failure, quote
@@ -9,6 +10,11 @@ from matins.model.job import Job
 from matins.model.run import Run
 from matins.pi.session import Json, Session, moment
 from matins.store import runs, sessions
+lazy from matins.accounts import limits
+lazy from matins.agents.contract import Fault
+lazy from matins.schedule import durations
+lazy from matins.service import operations
+lazy from matins.store import settings
 
 MOST_MINUTES = 1440
 MOST_CHARACTERS = 200
@@ -119,8 +125,6 @@ class Timer:
 
     def replied(self, session: Session, reply: Json, now: int) -> None:
         """Take in the agent's last reply: a new one, or the one that the session was opened with."""
-        from matins.store import settings
-
         self.read(session)
         is_limited, resets_at = _read_limit(reply) if reply["error"] is not None else (False, None)
         # Over a reload the response's headers are gone, and what they said still holds.
@@ -146,8 +150,6 @@ class Timer:
             )
 
     def _cancel(self, session: Session, now: int) -> str:
-        from matins.service import operations
-
         if not (self.job and self.is_set):
             return "No timer is running."
         operations.delete(session.store, self.job.id, now)
@@ -202,11 +204,6 @@ def checked_message(text: str) -> str:
 
 
 def _read_limit(reply: Json) -> tuple[bool, int | None]:
-    from email.utils import parsedate_to_datetime
-
-    from matins.accounts import limits
-    from matins.agents.contract import Fault
-
     after, stated = reply.get("retryAfter") or "", None
     with suppress(ValueError, OverflowError):
         is_seconds = after[:1].isdigit()
@@ -224,8 +221,6 @@ def _fits(minutes: int) -> bool:
 
 
 def _length(milliseconds: int) -> str:
-    from matins.schedule import durations
-
     unit = clock.MINUTE if milliseconds >= 59_500 else clock.SECOND
     return durations.show(round(milliseconds / unit) * unit)
 

@@ -10,6 +10,7 @@ from matins.model.proposal import ARCHIVE_DAYS, Proposal
 from matins.proposals import base, pull_request
 from matins.proposals.git import Git
 from matins.store import Store, proposals
+lazy from matins.proposals import worktree
 
 
 def look(git: Git, proposal: Proposal, fetched: base.Fetched | None = None) -> Proposal:
@@ -124,8 +125,6 @@ def _turned_down(proposal: Proposal, how: str) -> Proposal:
 
 def _free_branch(store: Store, git: Git, proposal: Proposal) -> list[str]:
     """Detach our own worktrees from the branch. Returns the person's folders that have it checked out."""
-    from matins.proposals import worktree
-
     folders = git.checked_out_in(proposal.branch)
     theirs = [folder for folder in folders if not worktree.is_ours(store.home, folder)]
     for folder in set(folders) - set(theirs):

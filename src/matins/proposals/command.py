@@ -14,7 +14,7 @@ from matins.errors import Failure
 
 TIMED_OUT = -1
 
-ShouldStop = Callable[[], object]
+type ShouldStop = Callable[[], object]
 """Asked many times a second while a command runs. A true answer ends the command."""
 
 

@@ -8,7 +8,7 @@ from matins.proposals import staging, worktree
 from matins.proposals.git import Git
 from matins.proposals.journal import Journal
 
-RunHook = Callable[[str, Sequence[str]], bool]
+type RunHook = Callable[[str, Sequence[str]], bool]
 """Runs a hook, given its name and a command for the top of the worktree. True if it accepts."""
 
 _NAMES = ("pre-commit", "prepare-commit-msg", "commit-msg")

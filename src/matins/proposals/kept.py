@@ -15,7 +15,7 @@ _MOST_MASKED_BYTES = 16 * 1024 * 1024
 _MOST_EDITS = 200
 """More files than this, written in a folder of dependencies, are an installation and not the run's work."""
 
-_File = tuple[str, os.stat_result]
+type _File = tuple[str, os.stat_result]
 
 
 class Keeper:

@@ -9,7 +9,7 @@ from matins.proposals import staging, worktree
 from matins.proposals.git import Git, listed
 from matins.proposals.journal import Conflict, Journal
 
-Describe = Callable[[list[str]], str]
+type Describe = Callable[[list[str]], str]
 """Gives the message for a commit that changes these paths."""
 
 

@@ -10,6 +10,7 @@ import sys
 import time
 from collections.abc import Mapping
 from contextlib import suppress
+lazy import ctypes
 
 _TO_LAUNCHER = 3
 _PR_CAPBSET_DROP, _PR_SET_CHILD_SUBREAPER = 24, 36
@@ -97,8 +98,6 @@ if sys.platform != "win32":
     def _adopt_orphans_and_drop_powers() -> None:
         """srt leaves root its capabilities within the sandbox, with which it could write in sealed folders."""
         if sys.platform == "linux":
-            import ctypes
-
             prctl = ctypes.CDLL(None).prctl
             prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
             for capability in range(64):

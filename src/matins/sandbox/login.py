@@ -12,6 +12,7 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
+lazy import fcntl
 
 from matins import clock, home
 
@@ -118,8 +119,6 @@ def _is_due(login: Any) -> bool:
 def _wait_for_turn(real: str, turn: ExitStack) -> None:
     """Jobs that start together would each renew the login, and all but the first would be logged out."""
     if sys.platform != "win32":
-        import fcntl
-
         handle = os.open(os.path.dirname(real), os.O_RDONLY)
         turn.callback(os.close, handle)
         began = time.monotonic()

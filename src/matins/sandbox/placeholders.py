@@ -11,6 +11,7 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+lazy import fcntl
 
 from matins.errors import Failure, quote
 
@@ -106,6 +107,4 @@ def _remove(path: str) -> None:
 
 def _flock(handle: int, *, exclusive: bool) -> None:
     if sys.platform != "win32":
-        import fcntl
-
         fcntl.flock(handle, (fcntl.LOCK_EX if exclusive else fcntl.LOCK_SH) | fcntl.LOCK_NB)

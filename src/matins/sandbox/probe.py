@@ -3,6 +3,7 @@
 import os
 import subprocess
 from collections.abc import Mapping
+lazy import tempfile
 
 from matins import home, plain
 from matins.errors import Failure
@@ -16,8 +17,6 @@ _APPARMOR = "/proc/sys/kernel/apparmor_restrict_unprivileged_userns"
 
 def obstacle(env: Mapping[str, str]) -> str | None:
     """Why there can be no sandbox under that environment, in one line with what to do; None if there can."""
-    import tempfile
-
     with tempfile.TemporaryDirectory(prefix="matins-") as temporary:
         folder, store = (home.make(os.path.realpath(temporary), name) for name in ("folder", "store"))
         box = Box(folder, store, os.path.join(store, "cache"), home.make(store, "scratch"), env)

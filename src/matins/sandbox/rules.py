@@ -8,6 +8,7 @@ from matins.agents.text import home as home_of
 from matins.errors import BadInput, Failure
 from matins.model.job import Spec
 from matins.sandbox import box, hosts, paths
+lazy from matins.sandbox import probe
 
 
 def check(spec: Spec) -> None:
@@ -49,8 +50,6 @@ def check_here(spec: Spec, old: Spec | None) -> None:
         except Failure as error:
             raise BadInput(str(error)) from None
     if not was:
-        from matins.sandbox import probe
-
         if why := probe.obstacle(env):
             raise BadInput(why)
 

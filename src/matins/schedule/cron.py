@@ -4,6 +4,9 @@ import re
 from collections.abc import Collection
 from datetime import date, datetime
 from itertools import pairwise
+lazy import difflib
+
+lazy from cronsim import CronSim, CronSimError
 
 from matins.errors import BadInput, quote
 from matins.schedule import wall, zones
@@ -103,8 +106,6 @@ def split(text: str) -> tuple[list[str], str] | None:
     if parts[0].lower() in _MACROS:
         return _MACROS[parts[0].lower()].split(), " ".join(parts[1:])
     if re.fullmatch("@[A-Za-z]+", parts[0]) and parts[0].lower() != "@every":
-        import difflib
-
         cause = f"unknown cron shorthand {quote(parts[0])}"
         if near := difflib.get_close_matches(parts[0].lower(), _MACROS, n=1, cutoff=0.8):
             raise Unclear(cause, [" ".join([*near, *parts[1:]])])
@@ -129,8 +130,6 @@ def split(text: str) -> tuple[list[str], str] | None:
 
 
 def parse(fields: list[str], text: str) -> Schedule:
-    from cronsim import CronSim, CronSimError
-
     if len(fields) not in (5, 6):
         raise BadInput(
             f"the cron expression {quote(text)} has {len(fields)} field{'s' * (len(fields) != 1)}; "

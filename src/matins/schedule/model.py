@@ -11,7 +11,7 @@ LAST = -1
 LAST_WEEKDAY = -2
 FIRST_WEEKDAY = -3
 
-Pick = Literal["day", "time", "hours"]
+type Pick = Literal["day", "time", "hours"]
 
 
 class Schedule(NamedTuple):

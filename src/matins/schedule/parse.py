@@ -20,6 +20,7 @@ from matins.schedule.durations import UNITS
 from matins.schedule.model import Schedule
 from matins.schedule.phrase import Phrase
 from matins.schedule.unclear import Unclear
+lazy from matins.schedule import rrule, systemd
 
 LONGEST_TEXT = 500
 
@@ -51,12 +52,8 @@ def _parse(text: str, now: int, zone: str) -> Schedule:
 def _notation(text: str, now: int, zone: str) -> tuple[Schedule, str] | None:
     """The schedule of a text that starts in another program's notation, and the words after that."""
     if re.match(r"(?i)rrule\b|dtstart[;:=]|(?:[a-z]+=[^ ;]+;)*freq=", text):
-        from matins.schedule import rrule
-
         return rrule.parse(text, now, zone)
     if re.search(r"(?i)^oncalendar|\*[-:~]|[-:]\*|[a-z0-9]\.\.[a-z0-9]|:[0-9]+/[0-9]", text):
-        from matins.schedule import systemd
-
         if found := systemd.parse(text):
             return found
     return cron.read(text)

@@ -3,6 +3,8 @@
 import os
 from functools import lru_cache
 
+lazy import tzdata  # type: ignore[import-untyped]
+
 _NAMED = (
     ("America/New_York", "et, est, edt, eastern, us eastern, nyc, boston, washington dc, miami, atlanta"),
     ("America/Chicago", "ct, cst, cdt, central, us central, austin, dallas, houston"),
@@ -60,7 +62,5 @@ def _table() -> dict[str, list[str]]:
 
 
 def _rows(name: str) -> list[list[str]]:
-    import tzdata  # type: ignore[import-untyped]
-
     with open(os.path.join(os.path.dirname(tzdata.__file__), "zoneinfo", name), encoding="utf-8") as file:
         return [line.rstrip("\n").split("\t") for line in file if not line.startswith("#")]

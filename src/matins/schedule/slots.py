@@ -28,7 +28,7 @@ class Plan(NamedTuple):
 
 
 # Slots without jitter: an origin, and each one's distance from it. Never empty.
-_Batch = tuple[int, Sequence[int]]
+type _Batch = tuple[int, Sequence[int]]
 
 
 def next_slot(plan: Plan, after: int) -> int | None:

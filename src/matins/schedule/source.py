@@ -2,6 +2,7 @@
 
 import re
 from typing import NamedTuple
+lazy import unicodedata
 
 from matins.errors import quote
 
@@ -55,8 +56,6 @@ class Source(NamedTuple):
 def tidy(text: str) -> str:
     """The text without what keyboards, chat programs and sentences put in and around it."""
     if not text.isascii():
-        import unicodedata
-
         marks = dict.fromkeys("\u2010\u2011\u2012\u2013\u2014\u2212", "-") | dict.fromkeys(
             "\u2018\u2019", "'"
         )

@@ -1,15 +1,12 @@
 """A refusal that lists what the text could mean. Each spelling is tried before it is offered."""
 
 from collections.abc import Callable, Iterable
-from typing import TypeVar
 
 from matins.errors import BadInput
 
 EXAMPLES = 'schedules look like "30m", "every weekday at 9am", "tomorrow at 17:00" or "0 9 * * 1-5"'
 _MOST_SPELLINGS = 6
 _MOST_TRIES = 40
-
-_Result = TypeVar("_Result")
 
 
 class Unclear(BadInput):
@@ -29,13 +26,13 @@ class UnknownWord(Unclear):
     """Its spellings, if it has any, correct a slip of the keyboard."""
 
 
-def checked(read: Callable[[str], _Result], text: str) -> _Result:
+def checked[Result](read: Callable[[str], Result], text: str) -> Result:
     """Read a text. If it is unclear, offer only spellings that `read` accepts, one for each meaning."""
     try:
         return read(text)
     except Unclear as refusal:
         waiting = list(refusal.spellings)
-        accepted: dict[_Result, str] = {}
+        accepted: dict[Result, str] = {}
         for _ in range(_MOST_TRIES):
             if not waiting or len(accepted) == _MOST_SPELLINGS:
                 break

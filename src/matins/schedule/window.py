@@ -6,12 +6,11 @@ from matins.errors import BadInput, quote
 from matins.schedule import slots, wall
 from matins.schedule.durations import DAY, HOUR, MINUTE
 from matins.schedule.model import Schedule
+lazy from matins.schedule import parse
 
 
 def read(text: str) -> str:
     """Hours as people write them, such as "11pm to 7am", in the form 23:00-07:00."""
-    from matins.schedule import parse
-
     ends = re.split(r"\s*(?:[-–—]|\bto\b|\band\b|\buntil\b)\s*", re.sub(r"(?i)^(from|between) ", "", text))
     try:
         schedule = parse.parse(f"every 1m from {ends[0]} to {' '.join(ends[1:])}", 0, "UTC")

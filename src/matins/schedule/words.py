@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from datetime import date
 from typing import NamedTuple
+lazy import difflib
 
 from matins.errors import BadInput
 from matins.schedule import places, wall, zones
@@ -228,7 +229,5 @@ def _offset(word: str, where: str) -> Word:
 
 def _near(word: str) -> list[str]:
     """The known words of which this may be a slip of the keyboard."""
-    import difflib
-
     alike = [known for known in _KNOWN if len(known) > 3 and known[0] == word[0]]
     return difflib.get_close_matches(word, alike, n=2, cutoff=0.8)

@@ -4,6 +4,12 @@ import os
 import re
 from datetime import UTC, tzinfo
 from functools import lru_cache
+lazy import difflib
+lazy import io
+lazy import struct
+lazy from zoneinfo import ZoneInfo
+
+lazy import tzdata  # type: ignore[import-untyped]
 
 from matins.errors import BadInput, quote
 from matins.schedule import places
@@ -15,8 +21,6 @@ def get(name: str) -> tzinfo:
     """The zone with this exact IANA name, or the one that a POSIX TZ string spells out."""
     if name in ("UTC", "Etc/UTC"):
         return UTC
-    from zoneinfo import ZoneInfo
-
     try:
         return ZoneInfo(name)
     except KeyError, ValueError, OSError:
@@ -57,8 +61,6 @@ def show(name: str) -> str:
 @lru_cache(maxsize=1)
 def _names() -> dict[str, str]:
     # zoneinfo.available_timezones() opens every zone's file, which takes longer than a whole command may.
-    import tzdata  # type: ignore[import-untyped]
-
     with open(os.path.join(os.path.dirname(tzdata.__file__), "zones"), encoding="ascii") as file:
         return {name.lower(): name for name in file.read().split()}
 
@@ -70,10 +72,6 @@ def _posix(text: str) -> tzinfo | None:
         return None
     if found[1] and not found[2]:
         text += ",M3.2.0,M11.1.0"  # As glibc does for a summer time without dates.
-    import io
-    import struct
-    from zoneinfo import ZoneInfo
-
     # zoneinfo reads such a string only as the footer of a zone file (RFC 8536), so wrap it in an empty one.
     block = b"TZif2" + bytes(15) + struct.pack(">6l", 0, 0, 0, 0, 1, 4) + bytes(6) + b"UTC\0"
     try:
@@ -84,8 +82,6 @@ def _posix(text: str) -> tzinfo | None:
 
 def likely(name: str) -> list[str]:
     """The zones that someone who typed an unknown name may have meant."""
-    import difflib
-
     key = name[:100].lower()
     return places.zones(key.rpartition("/")[2]) or [
         _names()[near] for near in difflib.get_close_matches(key, _names(), n=1, cutoff=0.85)

@@ -6,21 +6,20 @@ Each text is a cause, a semicolon and what to do.
 import os
 import sys
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
+lazy import glob
+
+lazy import psutil
+lazy from psutil._ntuples import sdiskpart
 
 from matins.errors import quote
 from matins.model.job import Job
-
-if TYPE_CHECKING:
-    from psutil._ntuples import sdiskpart
+lazy from matins.schedule import doubts
 
 _PROTECTED = ("Desktop", "Documents", "Downloads", "Library/Mobile Documents", "Library/CloudStorage")
 _REMOTE = "nfs nfs4 cifs smb3 smbfs afpfs webdav davfs afs ceph glusterfs lustre drvfs sshfs rclone".split()
 
 
 def of_job(job: Job) -> list[str]:
-    from matins.schedule import doubts
-
     found = [doubts.doubt(job.spec.when, job.plan().schedule)]
     found += map(_unmatched, job.spec.folders)
     if sys.platform == "darwin" and not job.spec.on:
@@ -29,8 +28,6 @@ def of_job(job: Job) -> list[str]:
 
 
 def _unmatched(pattern: str) -> str | None:
-    import glob
-
     if os.path.isdir(pattern) or any(map(os.path.isdir, glob.iglob(pattern))):
         return None
     return f"no folder matches {quote(pattern)}; make one, or change --folders"
@@ -51,8 +48,6 @@ def protected_folder(job: Job, user_home: str) -> str | None:
 def of_state_folder(home: str) -> str | None:
     if sys.platform == "linux" and os.stat(home).st_dev == os.stat("/").st_dev:
         return None  # As for most, who need not wait for psutil to load.
-    import psutil
-
     return remote_folder(os.path.realpath(home), psutil.disk_partitions(all=True))
 
 

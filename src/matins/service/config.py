@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Mapping
 from typing import Any
+lazy import shlex
 
 from matins import timers
 from matins.errors import BadInput, quote
@@ -14,6 +15,12 @@ from matins.model.profiles import DEFAULT, Profile, pick, resolve, stored_fields
 from matins.model.settings import SETTINGS, checked
 from matins.service import backend, rules
 from matins.store import Store, items, jobs, pending, settings, values
+lazy from matins.agents.logins import names, slots
+lazy from matins.engine import wake
+lazy from matins.execute import checks
+lazy from matins.notify import network, services
+lazy from matins.service import logins, relations
+lazy from matins.store import fleet
 
 
 def shown(store: Store, name: str) -> str | None:
@@ -24,8 +31,6 @@ def shown(store: Store, name: str) -> str | None:
 
 def put(store: Store, name: str, raw: str | None) -> None:
     """Change a setting. None puts the default back."""
-    from matins.engine import wake
-
     rules.outside_run("change settings")
     value = None if raw is None else _usable(name, checked(name, raw))
     moving = name == "timer" and not os.environ.get("MATINS_TIMER")
@@ -33,13 +38,9 @@ def put(store: Store, name: str, raw: str | None) -> None:
     with wake.changing(store, needs_timer=moving and not pending.is_idle(store), timer=timer):
         is_new = settings.get(store, name) != (value or SETTINGS[name].default)
         if name in ("temporal", "temporal-namespace") and is_new:
-            from matins.store import fleet
-
             fleet.forget(store)
         values.put(store, "settings", name, value)
         if name in ("notify", "heartbeat"):
-            from matins.notify import network
-
             network.note(store, even_if_none=True)
         items.look_again(store, "budget", "window", "reserve")
     if timer == "none":
@@ -48,9 +49,6 @@ def put(store: Store, name: str, raw: str | None) -> None:
 
 def put_profile(store: Store, name: str, changes: Mapping[str, object]) -> Profile:
     """Make or change one. None unsets a field, and variables are merged."""
-    from matins.execute import checks
-    from matins.service import relations
-
     rules.outside_run("change profiles")
     options.name(name, "profile")
     with store.write():
@@ -72,13 +70,11 @@ def put_profile(store: Store, name: str, changes: Mapping[str, object]) -> Profi
 
 def put_login(store: Store, agent: str, variables: Mapping[str, str]) -> None:
     """Store the agent's login in the default profile, in place of the last, for that agent alone."""
-    from matins.agents import logins
-
     rules.outside_run("change profiles")
     with store.write():
         old = settings.all_profiles(store).get(DEFAULT, Profile())
         kept = dict(old.logins.get(agent, {}))
-        for slot in logins.slots(agent, os.environ):
+        for slot in slots(agent, os.environ):
             if any(name in variables for name in slot.names):
                 kept = {name: value for name, value in kept.items() if name not in slot.names}
         # A key that was stored for every agent is now this one's, and its address goes with it.
@@ -131,9 +127,6 @@ def _nobody_relies_on_default(store: Store) -> None:
 
 def _with_variables(profile: Profile, given: Mapping[str, str | None]) -> Profile:
     """A variable that `setup` stored for some agents is changed for those, and reaches no other."""
-    from matins.agents.logins import names
-    from matins.service import logins
-
     stored, left = {}, dict(given)
     for agent, old in profile.logins.items():
         if any(name in old and not (is_shared(name) and value) for name, value in given.items()):
@@ -152,8 +145,6 @@ def _usable(name: str, value: str) -> str:
         if name == "temporal":
             backend.require_fleet()
         for address in value.split() if name == "notify" else ():
-            from matins.notify import services
-
             services.check(address)
     except BadInput as error:
         raise BadInput(f"{name}: {error}") from None
@@ -161,8 +152,6 @@ def _usable(name: str, value: str) -> str:
 
 
 def _value(key: str, raw: object, old: Profile) -> Any:
-    import shlex
-
     try:
         if key in ("args", "wrapper"):
             words = (

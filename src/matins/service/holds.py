@@ -8,6 +8,8 @@ from matins.model.holds import Hold
 from matins.model.quota import Reading
 from matins.service import backend
 from matins.store import Store, accounts, items
+lazy from matins.engine import wake
+lazy from matins.service import rules
 
 
 def standing(store: Store, now: int, warn: Callable[[str], None]) -> list[Hold]:
@@ -21,9 +23,6 @@ def readings(store: Store, now: int) -> list[Reading]:
 
 def clear(store: Store, account: str | None) -> list[str]:
     """Lift one hold, or those of one account, or all, and return their names."""
-    from matins.engine import wake
-    from matins.service import rules
-
     rules.outside_run("clear holds")
     on_queues = backend.clear_on_queues(store, account, needed=bool(account and not _named(store, account)))
     with wake.changing(store):

@@ -8,6 +8,8 @@ from matins.model.run import Run
 from matins.service import backend, lookup, rules
 from matins.service.rules import A_PERSON, Actor
 from matins.store import Store, runs, settings
+lazy from matins.model import options
+lazy from matins.store import proposals
 
 TIME_TO_END = 15
 """Seconds in which a run that was asked to end has done so."""
@@ -20,8 +22,6 @@ def start(store: Store, job: Job, now: int, *, actor: Actor = A_PERSON, detached
 
 def addressee(store: Store, name: str) -> tuple[Job, Run | None]:
     """Whom a reply is for: a job by its name, or the run that last worked on the proposal with that id."""
-    from matins.store import proposals
-
     proposal = proposals.get(store, name) if name.isprintable() else None
     if proposal is None or proposal.state == "draft":
         return lookup.find(store, name), None
@@ -34,8 +34,6 @@ def reply(
     store: Store, job: Job, text: str, now: int, to: Run | None = None, *, detached: bool = False
 ) -> Run:
     """Go on in the session of a run, by default the job's last."""
-    from matins.model import options
-
     last = last_session(store, job, to)
     if not (prompt := options.value(options.OPTIONS["prompt"], text)):
         raise BadInput("the reply is empty")

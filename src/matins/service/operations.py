@@ -14,6 +14,10 @@ from matins.service import backend, defaults, logins, prepare, relations, report
 from matins.service.lookup import find
 from matins.service.rules import A_PERSON, Actor
 from matins.store import Store, jobs, settings, values
+lazy from matins.engine import claim, requests
+lazy from matins.model.message import Notice
+lazy from matins.notify import alerts
+lazy from matins.store import backup, items, secrets
 
 
 class Change(NamedTuple):
@@ -117,9 +121,6 @@ def disable(store: Store, name: str, now: int, actor: Actor = A_PERSON) -> Chang
 
 def delete(store: Store, name: str, now: int, actor: Actor = A_PERSON) -> Change:
     """Its history stays, and a run that is going is ended."""
-    from matins.engine import requests
-    from matins.store import items
-
     rules.outside_run("delete jobs", store, actor)
     backend.refresh_job(store, name)
     with wake.changing(store):
@@ -143,8 +144,6 @@ def delete(store: Store, name: str, now: int, actor: Actor = A_PERSON) -> Change
 
 
 def restore(store: Store, name: str, now: int, actor: Actor = A_PERSON) -> Change:
-    from matins.store import secrets
-
     rules.outside_run("restore jobs", store, actor)
     backend.refresh_job(store, name)
     with wake.changing(store):
@@ -166,8 +165,6 @@ def restore(store: Store, name: str, now: int, actor: Actor = A_PERSON) -> Chang
 
 def purge(store: Store, names: list[str], now: int) -> None:
     """Erase the secrets of the deleted jobs with these names, from the backup too."""
-    from matins.store import backup, secrets
-
     rules.outside_run("delete jobs")
     upkeep.erase_secrets(store, [key for name in names for key in secrets.of_deleted_jobs(store, now, name)])
     backup.take(store)
@@ -216,9 +213,6 @@ def _tell_of_deletion(store: Store, job: Job, actor: Actor, now: int) -> None:
     """An agent may clear away its own reminders and drafts unremarked."""
     has_guards = rules.guards(job.spec) and not (job.review or job.draft_of)
     if (job.created_by == PERSON and job.role == "job") or has_guards or jobs.following(store, job.id):
-        from matins.model.message import Notice
-        from matins.notify import alerts
-
         text = f'{actor.agent or "An agent"} deleted it. "matins restore {job.id}" brings it back.'
         alerts.alert_once(
             store, job, f"deleted {job.key}", Notice("warning", f"{job.id} was deleted", text), now
@@ -226,9 +220,6 @@ def _tell_of_deletion(store: Store, job: Job, actor: Actor, now: int) -> None:
 
 
 def _pause(store: Store, name: str | None, until: int | None, now: int) -> None:
-    from matins.engine import claim
-    from matins.store import items
-
     rules.outside_run("pause or resume jobs")
     if name is not None:
         backend.refresh_job(store, name)
@@ -253,8 +244,6 @@ def _settled(store: Store, name: str, now: int) -> Job:
     """The job, once the slots that passed before this change are accounted for."""
     job = find(store, name)
     if job.next_at is not None and job.next_at <= now and not job.spec.on:
-        from matins.engine import claim
-
         claim.due(store, job, now)
         return jobs.by_key(store, job.key)
     return job

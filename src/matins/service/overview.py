@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple
 
 from matins import clock, plain
 from matins.errors import Failure
@@ -37,10 +37,9 @@ _REMEDIES: dict[Wait, str] = {
 # The overview says how these stand now, which their entries in the inbox do not know.
 _OF_OWED_ITEMS = ("aside ", "waiting ", "resting ")
 
-Kind = Literal[
+type Kind = Literal[
     "store", "timer", "paused", "hold", "proposal", "review", "failing", "aside", "unread", "unsent", "heartbeat"
 ]  # fmt: skip
-_Thing = TypeVar("_Thing")
 
 
 class Concern(NamedTuple):
@@ -236,8 +235,8 @@ def _entry(entry: Entry) -> Concern:
     return Concern("unread", f"{entry.title} ({wording.when(entry.at)}{times})", "matins inbox")
 
 
-def _few(
-    things: Sequence[_Thing], word: Callable[[_Thing], Concern], noun: str, command: str, after: str = ""
+def _few[Thing](
+    things: Sequence[Thing], word: Callable[[Thing], Concern], noun: str, command: str, after: str = ""
 ) -> list[Concern]:
     found = list(map(word, things[:ROWS]))
     if more := len(things[ROWS:]):

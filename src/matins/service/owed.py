@@ -4,6 +4,7 @@ from matins.errors import BadInput, quote
 from matins.model.item import Item
 from matins.service import backend, lookup
 from matins.store import Store, items
+lazy from matins.service import rules
 
 
 def listed(store: Store, name: str | None) -> list[Item]:
@@ -16,8 +17,6 @@ def listed(store: Store, name: str | None) -> list[Item]:
 
 def drop(store: Store, name: str, key: str | None, now: int) -> list[Item]:
     """All of a job's, or the one with that key."""
-    from matins.service import rules
-
     rules.outside_run("drop what a job owes")
     job = lookup.find(store, name)
     dropped = backend.of_job(job).drop(store, job, key, now)

@@ -8,6 +8,7 @@ from matins.model.job import Job, Spec
 from matins.service import combinations, defaults, rules
 from matins.service.rules import Actor
 from matins.store import Store, settings
+lazy from matins import sessions
 
 
 def revised(store: Store, old: Spec, changes: Mapping[str, object], actor: Actor) -> Spec:
@@ -72,8 +73,6 @@ def _located(store: Store, job: Job, actor: Actor) -> Job:
         return job
     if job.spec.session == actor.session:
         return job._replace(session_file=actor.session_file)
-    from matins import sessions
-
     env = environment.build(store, job, profile, "")
     session, file = sessions.resolve(profile.agent or "", job.spec.session, job.spec.cwd, env, store)
     return job._replace(spec=job.spec._replace(session=session), session_file=file)

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
+lazy from concurrent.futures import ThreadPoolExecutor
 
 from matins import plain
 from matins.errors import BadInput, Failure, quote
@@ -13,6 +14,8 @@ from matins.proposals import base, closing, pull_request
 from matins.proposals.git import Git
 from matins.service import lookup, timer
 from matins.store import Store, jobs, proposals, settings
+lazy from matins.proposals import merging
+lazy from matins.service import rules
 
 _MOST_REASON_CHARACTERS = 4000
 
@@ -77,8 +80,6 @@ def merge(store: Store, name: str, now: int, *, force: bool = False) -> Proposal
             f'the check of proposal {proposal.id} failed; "matins show {proposal.job_id} --run-id {proposal.run_id}" '
             f'says why, and "matins merge {proposal.id} --force" merges it anyway'
         )
-    from matins.proposals import merging
-
     can_reply = jobs.by_key(store, proposal.job_key).spec.agent != "shell"
     return merging.merge(store, _git(store, proposal), proposal, now, force=force, can_reply=can_reply)
 
@@ -105,8 +106,6 @@ def discard(store: Store, name: str, because: str | None, now: int) -> Reviewed:
 
 
 def _to_decide(store: Store, name: str, now: int, verb: str) -> Proposal:
-    from matins.service import rules
-
     if rules.inside_run():
         raise Failure(f"a run may not {verb} a proposal; that is for a person to decide")
     proposal = find(store, name, now, ask_remote=verb != "discard")
@@ -128,8 +127,6 @@ def _looked_at(
         if not proposals.is_in_use(store, each):
             by_folder.setdefault(each.folder, []).append((_git(store, each), each))
     if len(by_folder) > 1:
-        from concurrent.futures import ThreadPoolExecutor
-
         with ThreadPoolExecutor(8) as pool:
             looks = list(pool.map(lambda group: _look(group, ask_remote), by_folder.values()))
     else:

@@ -12,6 +12,7 @@ from matins.model import profiles
 from matins.model.job import Job
 from matins.service import manual, rules
 from matins.store import Store, runs, settings
+lazy from matins import programs
 
 
 def reopen(store: Store, job: Job) -> int:
@@ -32,8 +33,6 @@ def reopen(store: Store, job: Job) -> int:
         raise Failure(f"the folder of that session, {quote(cwd)}, is gone")
     args = turn.wrapped(profile, args, env)
     if sys.platform == "win32":
-        from matins import programs
-
         args = list(programs.direct(args, env))
     with subprocess.Popen(args, cwd=cwd, env={**env, "PWD": cwd}) as agent:
         before = signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the agent's now.

@@ -8,16 +8,23 @@ from matins.model import profiles
 from matins.model.job import Job
 from matins.service import backend
 from matins.store import Store, pending, settings
+lazy from matins.accounts import billing
+lazy from matins.engine import backlog
+lazy from matins.execute import environment
+lazy from matins.model import timing
+lazy from matins.model.mask import hide_address
+lazy from matins.model.options import OPTIONS
+lazy from matins.model.run import as_json as run_json
+lazy from matins.sandbox import rules
+lazy from matins.schedule import describe, durations, slots
+lazy from matins.service import cautions, logins
+lazy from matins.store import backup, items, runs
 
 _OF_LAST_RUN = ("runId", "triggerKind", "status", "reason", "startedAt", "finishedAt", "exitCode", "error")
 
 
 def as_json(store: Store, job: Job, defaults: profiles.Defaults) -> dict[str, Any]:
     """Variables are given by name only, and addresses without their tokens."""
-    from matins.model.options import OPTIONS
-    from matins.model.run import as_json as run_json
-    from matins.store import runs
-
     last = runs.get(store, job.last_run) if job.last_run else None
     whole = run_json(last, store.home) if last else {}
     profile, paused = profiles.in_force(job, defaults), job.paused_until
@@ -42,8 +49,6 @@ def as_json(store: Store, job: Job, defaults: profiles.Defaults) -> dict[str, An
         "lastRun": {key: whole[key] for key in _OF_LAST_RUN} if last else None,
     }
     if job.spec.notify:
-        from matins.model.mask import hide_address
-
         shown["notify"] = [hide_address(address) for address in job.spec.notify]
     return shown
 
@@ -60,17 +65,12 @@ def state(job: Job, now: int, *, running: bool = False, all_paused_until: int = 
 
 def reading(job: Job) -> str:
     """How its schedule was understood."""
-    from matins.schedule import describe, durations
-
     text = describe.describe(job.plan().schedule, job.zone)
     return f"{text}, put off by {durations.show(job.jitter)}" if job.jitter else text
 
 
 def coming(job: Job, now: int, count: int = 3) -> list[int]:
     """Its next times, as if it were enabled."""
-    from matins.model import timing
-    from matins.schedule import slots
-
     return slots.upcoming(timing.as_if_enabled(job, now).plan(), now, count, job.times_used)
 
 
@@ -78,8 +78,6 @@ def owed(store: Store, job: Job) -> list[str]:
     """A note if the job owes anything."""
     if not pending.is_busy(store, job.key):
         return []
-    from matins.store import items
-
     if not (count := items.count(store, job.key)):
         return []
     what = "1 item" if count == 1 else f"{count:,} items"
@@ -89,8 +87,6 @@ def owed(store: Store, job: Job) -> list[str]:
 
 def store_trouble(store: Store) -> str | None:
     """That the store was lost, or that its last backup failed."""
-    from matins.store import backup
-
     if backup.is_of_a_lost_store(store):
         return 'The store is new, and a backup of the one before is there; "matins doctor --restore" brings it back.'
     failure = backup.last_failure(store)
@@ -99,11 +95,6 @@ def store_trouble(store: Store) -> str | None:
 
 def advice(store: Store, job: Job) -> list[str]:
     """What the user must still do or know, after a change."""
-    from matins.accounts import billing
-    from matins.engine import backlog
-    from matins.execute import environment
-    from matins.service import logins
-
     notes = []
     if job.review:
         notes.append(f'It waits for review, since {job.review}. A person can run "matins enable {job.id}".')
@@ -113,13 +104,9 @@ def advice(store: Store, job: Job) -> list[str]:
         notes.append('It is paused, so its slots are skipped until "matins resume".')
     if not backlog.is_in(job):  # Such a job always owes its one item.
         notes += owed(store, job)
-    from matins.service import cautions
-
     doubts = [*cautions.of_job(job), cautions.of_state_folder(store.home)]
     notes += [f"Note: {doubt}." for doubt in doubts if doubt]
     if job.spec.sandbox:
-        from matins.sandbox import rules
-
         notes += rules.notes(job.spec)
     if job.spec.on:
         return notes + backend.unserved(store, job.spec.on)

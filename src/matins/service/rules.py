@@ -3,12 +3,17 @@
 import os
 from typing import Literal, NamedTuple
 
+lazy import psutil
+
 from matins.clock import HOUR
 from matins.errors import BadInput, Failure, quote
 from matins.model import profiles
 from matins.model.job import PERSON, Job, Spec
 from matins.model.options import OPTIONS
 from matins.store import Store, jobs, settings
+lazy from matins.agents.pi import access
+lazy from matins.schedule import durations, slots
+lazy from matins.store import runs
 
 MOST_JOBS = 100
 LEAST_GAP = 30_000
@@ -46,13 +51,9 @@ def inside_run(store: Store | None = None) -> str | None:
     """The run that this process is part of. Given the store, also one whose agent hid the variable."""
     if run_id := os.environ.get("MATINS_RUN_ID"):
         return run_id
-    from matins.store import runs
-
     runners = {run.pid: run.id for run in runs.running(store) if not run.start.inside} if store else {}
     if not runners:
         return None
-    import psutil
-
     return next((runners[above.pid] for above in psutil.Process().parents() if above.pid in runners), None)
 
 
@@ -62,8 +63,6 @@ def outside_run(what: str, store: Store | None = None, actor: Actor = A_PERSON) 
 
 
 def may_disable(store: Store, job: Job, actor: Actor) -> None:
-    from matins.store import runs
-
     run_id = inside_run(store if actor.kind == "agent" else None)
     run = runs.get(store, run_id) if run_id else None
     # On a worker, the run belongs to a guest of the same name.
@@ -94,8 +93,6 @@ def may_run(store: Store, job: Job, actor: Actor, paused: bool) -> None:
 
 def may_run_again(store: Store, job: Job, now: int) -> None:
     """An agent's requests are held to the pace of its schedules."""
-    from matins.store import runs
-
     last = runs.started(store, job.id)
     if last and 0 < (left := (last.started_at or last.created_at) + LEAST_GAP - now) <= 2 * LEAST_GAP:
         raise Failure(f"an agent may run a job once in 30s; try {quote(job.id)} again in {-(-left // 1000)}s")
@@ -166,8 +163,6 @@ def switched_off_twin(store: Store, name: str, spec: Spec, old: Job | None) -> l
 
 
 def within_limits(store: Store, job: Job, now: int, *, adds_one: bool) -> None:
-    from matins.schedule import durations, slots
-
     pace = job
     while (
         (name := pace.plan().schedule.after_job)
@@ -189,16 +184,12 @@ def _exceeds_session(store: Store, job: Job, actor: Actor) -> bool:
     """A live message is answered by the session itself, with the tools that it has."""
     if actor.tools is None or job.spec.deliver == "live":
         return False
-    from matins.agents.pi import access
-
     return not access.covers(
         actor.tools, profiles.in_force(job, settings.defaults(store)).access or "inherit"
     )
 
 
 def _beyond(spec: Spec, actor: Actor, own_agent: str | None) -> set[str]:
-    from matins.schedule import durations
-
     keys = {
         key for key, option in OPTIONS.items() if key not in _FREE and getattr(spec, key) != option.default
     }

@@ -7,6 +7,8 @@ from matins.notify import network
 from matins.service import backend, relations, rules
 from matins.service.rules import Actor
 from matins.store import Store, jobs, sockets
+lazy from matins.execute import workspace
+lazy from matins.notify import alerts
 
 
 def switched(store: Store, job: Job, old: Job | None, enable: bool, actor: Actor, now: int) -> Job:
@@ -36,8 +38,6 @@ def switched(store: Store, job: Job, old: Job | None, enable: bool, actor: Actor
         job = planning.started(store, job._replace(review=None, draft_of=None), now)
     job = stored(store, job, old, now)
     if job.review and not (old and old.review):
-        from matins.notify import alerts
-
         alerts.needs_review(store, job, now)
     return job
 
@@ -53,8 +53,6 @@ def stored(store: Store, job: Job, old: Job | None, now: int) -> Job:
         and not job.spec.on
         and not (old and old.spec.worktree and old.spec.cwd == job.spec.cwd)
     ):
-        from matins.execute import workspace
-
         store.after_commit(lambda: workspace.note_first_branch(store, job))
     return job
 

@@ -9,17 +9,17 @@ from matins import clock, home
 from matins.engine import idle
 from matins.errors import Failure
 from matins.store import Error, Store, pending
+lazy from matins import timers
+lazy from matins.engine import detach, loop, recover, upgrade, wake
+lazy from matins.engine.tick import tick as take_tick
+lazy from matins.service import rules
 
 
 def catch_up(store: Store) -> None:
     """Record the runs that have lost their runner, and take over what an older matins has left."""
     if idle.abandoned(store):
-        from matins.engine import recover
-
         recover.recover(store)
     if pending.has_format_1(store):
-        from matins.engine import upgrade, wake
-
         with wake.changing(store):
             upgrade.adopt(store)
 
@@ -30,16 +30,10 @@ def needs_catching_up(store: Store) -> bool:
 
 def prepare_runner(store: Store) -> None:
     """For a command that is about to start a run."""
-    from matins.engine import detach
-
     detach.stand_by(store)
 
 
 def tick(store: Store, *, from_entry: bool) -> None:
-    from matins import timers
-    from matins.engine import tick, wake
-    from matins.service import rules
-
     rules.outside_run("start other runs")
     try:
         # An entry whose state folder is deleted or away finds no note of itself.
@@ -47,7 +41,7 @@ def tick(store: Store, *, from_entry: bool) -> None:
         is_abandoned = is_lost and timers.is_abandoned(store.home, clock.now())
         if is_lost and not is_abandoned and not os.path.exists(store.path):
             return  # No new store is made under the place of a disk that may come back.
-        tick.tick(store)
+        take_tick(store)
         wake.leave_dispatcher(store, clock.now(), looked=0)
         wake.release_if_idle(store, search=is_abandoned)
     except (Failure, Error, OSError) as error:
@@ -60,8 +54,5 @@ def tick(store: Store, *, from_entry: bool) -> None:
 
 def serve(store: Store, began: Callable[[], None], report: Callable[[Failure], None]) -> None:
     """Until matins is upgraded."""
-    from matins.engine import loop
-    from matins.service import rules
-
     rules.outside_run("start other runs")
     loop.serve(store, began, report)

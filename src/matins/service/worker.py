@@ -8,6 +8,8 @@ from matins.model import options
 from matins.model.run import Run
 from matins.service import backend, rules
 from matins.store import Store, settings
+lazy from matins.fleet import limits, worker, worker_store
+lazy from matins.sandbox import probe
 
 
 def work(
@@ -32,11 +34,8 @@ def work(
             raise BadInput(f"--root: there is no folder {quote(root)}")
     backend.require_fleet()
     if require_sandbox:
-        from matins.sandbox import probe
-
         if why := probe.obstacle(os.environ):
             raise BadInput(f"--require-sandbox: {why}")
-    from matins.fleet import limits, worker, worker_store
 
     def tell(run: Run) -> None:
         ended(run._replace(remote=run.remote._replace(queue=queue)), worker_store.folder(store.home, queue))

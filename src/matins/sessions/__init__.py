@@ -9,6 +9,8 @@ from matins.errors import BadInput, quote
 from matins.model.job import Job, Spec
 from matins.sessions import lock
 from matins.store import Store, jobs
+lazy from matins.sessions import processes
+lazy from matins.store import sessions
 
 _SOON = 5 * clock.SECOND
 _LATER = 30 * clock.SECOND
@@ -23,8 +25,6 @@ def resolve(
     agent: str, session: str, cwd: str, env: Mapping[str, str], store: Store
 ) -> tuple[str, str | None]:
     """The id and file of a session given as an id or as "last", which is never a job's own."""
-    from matins.store import sessions
-
     if agent == "shell":
         raise BadInput("a shell job has no session; name an agent with --agent")
     if session != "last":
@@ -105,8 +105,6 @@ def enter(
 def _way_in(
     job: Job, agent: str, session: str, file: str | None, text: str, env: Mapping[str, str]
 ) -> Literal["resume", "fork", "delivered", "wait"]:
-    from matins.sessions import processes
-
     state = agents.sessions(agent).presence(session, file, env)
     if session != job.spec.session:
         return "resume" if state == "closed" else "wait"

@@ -6,29 +6,25 @@ import sys
 from matins import agents
 from matins.agents.contract import Done as Done
 from matins.agents.contract import Offer
+lazy from matins import tools
+lazy from matins.service import rules
+lazy from matins.setup import extension, variables
+lazy from matins.timers.entry import lasting
 
 AGENTS = tuple(name for name in agents.NAMES if name != "shell")
 
 
 def register(agent: str, home: str) -> Done:
-    from matins.service import rules
-
     rules.outside_run("change an agent's settings")
     return agents.registration(agent).register(_offer(home))
 
 
 def remove(agent: str) -> Done:
-    from matins.service import rules
-
     rules.outside_run("change an agent's settings")
     return agents.registration(agent).remove()
 
 
 def _offer(home: str) -> Offer:
-    from matins import tools
-    from matins.setup import extension, variables
-    from matins.timers.entry import lasting
-
     # -P keeps the agent's folder, which may be anyone's project, off sys.path.
     server = [lasting(sys.executable), "-P", "-m", "matins", "mcp"]
     if os.environ.get("MATINS_HOME"):

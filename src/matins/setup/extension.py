@@ -6,6 +6,7 @@ import sys
 
 from matins import home
 from matins.agents.pi.registration import EXTENSION_FOLDER as EXTENSION_FOLDER
+lazy from matins.tools import DEFINITIONS
 
 COMMANDS = {
     "tick": "Scheduled jobs: status, list, get, run, show, log, kill, enable, disable, delete",
@@ -25,8 +26,6 @@ def install(folder: str) -> str:
 
     It is a copy so that Pi still finds it when an upgrade has moved the package, or when matins is gone.
     """
-    from matins.tools import DEFINITIONS
-
     target = home.make(folder, EXTENSION_FOLDER)
     manifest = {"name": "matins", "private": True, "type": "module", "pi": {"extensions": ["./index.js"]}}
     setup = {"python": sys.executable, "home": folder, "tools": DEFINITIONS, "commands": COMMANDS}

@@ -2,13 +2,14 @@
 
 import os
 import sqlite3
+lazy from collections.abc import Callable
+lazy from pathlib import Path
 
 from matins import home as state
 from matins.errors import Failure
+lazy from matins.store import migrate
 
 TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
 
 VERSION = 2
 Error = sqlite3.Error
@@ -92,9 +93,7 @@ class Store:
 
     def _connect(self) -> sqlite3.Connection:
         if not os.path.exists(self.path):
-            from matins.store.migrate import create
-
-            create(self.home, self.path)
+            migrate.create(self.home, self.path)
         self._inode = os.stat(self.path).st_ino
         try:
             return self._open(self.path)
@@ -103,8 +102,6 @@ class Store:
             is_whole = not (os.path.exists(self.path + "-wal") and os.path.getsize(self.path + "-wal"))
             if not is_whole or not error.sqlite_errorname.startswith(_OF_THE_DISK):
                 raise
-        from pathlib import Path
-
         self._inode = 0  # So that a process that lives long tries again.
         return self._open(Path(self.path).as_uri() + "?immutable=1")
 
@@ -116,9 +113,7 @@ class Store:
             db.execute("PRAGMA fullfsync = ON")  # On macOS, fsync alone leaves it in the disk's cache.
             db.execute("PRAGMA secure_delete = ON")  # A key that is removed must not stay in a free page.
             if db.execute("PRAGMA user_version").fetchone()[0] != VERSION:
-                from matins.store.migrate import migrate
-
-                migrate(db, self.path)
+                migrate.migrate(db, self.path)
         except BaseException:
             db.close()
             raise

@@ -4,6 +4,7 @@ import os
 import sqlite3
 from collections.abc import Callable
 from contextlib import closing, suppress
+lazy import shutil
 
 from matins import home, plain
 from matins.errors import Failure
@@ -72,8 +73,6 @@ def restore(store: Store, now: int, mend: Callable[[Store], None]) -> str:
 
     `mend` is given the copy first, so that no tick sees it as it was.
     """
-    import shutil
-
     if not os.path.exists(path(store)):
         raise Failure(f"there is no backup at {path(store)}")
     store.close()

@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 
 from matins.model.run import OPEN, Run
 from matins.store import Store, rows, runs
+lazy from matins.store.migrate import in_memory
 
-SpendRow = Sequence[Any]
+type SpendRow = Sequence[Any]
 """Day, tokens, cost, and tokens with no price."""
 
 
@@ -46,8 +47,6 @@ _spare: list[sqlite3.Connection] = []
 
 
 def _empty() -> sqlite3.Connection:
-    from matins.store.migrate import in_memory
-
     db = in_memory()
     db.execute("INSERT INTO settings VALUES ('notify-desktop', 'false')")
     return db

@@ -6,7 +6,7 @@ from typing import Any
 
 from matins.model.item import Continuation, Data, Event, Finds, Item
 
-Json = dict[str, Any]
+type Json = dict[str, Any]
 
 ITEM_COLUMNS = Item._fields[: Item._fields.index("trigger")]
 

@@ -8,7 +8,7 @@ from matins.store import Store, messages
 from matins.store.rows import REMOTE
 from matins.store.runs import NOT_LOOKING
 
-Order = Literal["name", "next time", "failures first"]
+type Order = Literal["name", "next time", "failures first"]
 
 _ORDERS: dict[Order, str] = {
     "name": "",

@@ -47,7 +47,7 @@ class Owed(NamedTuple):
 def marks(store: Store) -> list[Mark]:
     """What the last overview counted from, and when it was shown."""
     numbers = list(map(int, (values.get(store, "facts", _FACT) or "").split()))
-    return list(map(Mark, numbers[::2], numbers[1::2]))
+    return list(map(Mark, numbers[::2], numbers[1::2], strict=False))
 
 
 def put_marks(store: Store, since: Mark, shown: Mark) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 
 from matins.model.run import Run, Worktree
 
-Json = dict[str, Any]
+type Json = dict[str, Any]
 
 RUN_COLUMNS = Run._fields[: Run._fields.index("answered")]
 REMOTE = "remote "

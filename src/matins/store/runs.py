@@ -2,13 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import chain
-from typing import TYPE_CHECKING
 
 from matins.model.run import Run
 from matins.store import Store, pending, rows
-
-if TYPE_CHECKING:
-    from matins.model.job import Job
+lazy from matins.model.job import Job
+lazy from matins.store import items
 
 _COLUMNS = ", ".join((*rows.RUN_COLUMNS, "details", "errand"))
 NOT_LOOKING = "(status IN ('ok', 'failed', 'skipped') OR json_extract(details, '$.looks') IS NULL)"
@@ -21,8 +19,6 @@ def get(store: Store, run_id: str) -> Run | None:
         return run
     if not pending.owes(store):
         return None
-    from matins.store import items
-
     item = items.of_run(store, run_id)
     return item.as_run() if item and item.state == "owed" else None
 
@@ -159,8 +155,6 @@ def last_answer(store: Store, name: str, job_key: int) -> Run | None:
 def _waiting(store: Store, name: str | None, since: int | None, limit: int | None) -> list[Run]:
     if not pending.owes(store):
         return []
-    from matins.store import items
-
     owed = items.listed(store, name, -1 if limit is None else limit)
     return [item.as_run() for item in owed if item.since >= (since or 0)]
 

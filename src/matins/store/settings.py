@@ -6,11 +6,10 @@ import os
 from matins.model.job import Job
 from matins.model.profiles import Defaults, Profile
 from matins.store import Store, values
+lazy from matins.model import settings
 
 
 def get(store: Store, name: str) -> str | None:
-    from matins.model import settings
-
     if name == "timer" and (chosen := os.environ.get("MATINS_TIMER")):
         return settings.checked(name, chosen, "MATINS_TIMER")
     return values.get(store, "settings", name) or settings.SETTINGS[name].default

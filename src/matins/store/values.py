@@ -1,12 +1,10 @@
 """The tables of names and values: settings, facts and profiles."""
 
+lazy from typing import Literal
+
 from matins.store import Store
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Literal
-
-    Table = Literal["settings", "facts", "profiles"]
+type Table = Literal["settings", "facts", "profiles"]
 
 
 def get(store: Store, table: Table, name: str) -> str | None:

@@ -5,14 +5,14 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from matins import home as state
 from matins.errors import BadInput, Failure, quote, suggest
 from matins.locks import Lock
-
-if TYPE_CHECKING:
-    from matins.timers.entry import Entry, Timer
+lazy from matins.model.settings import TIMERS
+lazy from matins.timers import absence, launchd
+lazy from matins.timers.entry import Entry, Timer, Unusable, for_folder, require_importable
 
 # The first is there in any process of WSL 2, and the second in a terminal of WSL 1 too.
 UNDER_WSL = sys.platform == "linux" and (os.path.isdir("/run/WSL") or "WSL_DISTRO_NAME" in os.environ)
@@ -50,8 +50,6 @@ def installed(home: str, setting: str) -> Iterator[None]:
     if setting == "none":
         yield
         return
-    from matins.timers import absence
-
     with _locked(home):
         _ensure(home, setting)
         absence.note_mount(_entry(home))
@@ -63,8 +61,6 @@ def release(home: str, is_idle: Callable[[], bool], *, search: bool = False, for
 
     `search` finds one whose note has been lost. With `for_now`, launchd's is only switched off.
     """
-    from matins.timers import absence
-
     if not search and not os.path.exists(_note(home)):
         return
     with _locked(home):
@@ -72,8 +68,6 @@ def release(home: str, is_idle: Callable[[], bool], *, search: bool = False, for
             return
         noted = None if search else current(home)
         if noted and noted.kind == "launchd" and for_now:
-            from matins.timers import launchd
-
             launchd.switch_off(_entry(home))
         elif noted:
             _timer(noted.kind).remove(_entry(home))
@@ -86,8 +80,6 @@ def release(home: str, is_idle: Callable[[], bool], *, search: bool = False, for
 
 def is_abandoned(home: str, now: int) -> bool:
     """For each tick of an entry that finds no note: was its state folder deleted, and not merely away?"""
-    from matins.timers import absence
-
     return absence.has_lasted(_entry(home), now)
 
 
@@ -114,8 +106,6 @@ def last_error(home: str) -> str | None:
 
 def inspect(home: str, setting: str) -> Health:
     """Ask the OS. No entry is a problem only if the note says that there should be one."""
-    from matins.timers.entry import Unusable
-
     if setting == "none":
         return Health("none", False, False, False)
     noted, entry = current(home), _entry(home)
@@ -139,8 +129,6 @@ def inspect(home: str, setting: str) -> Health:
 
 
 def _ensure(home: str, setting: str) -> None:
-    from matins.timers.entry import Unusable, require_importable
-
     noted, entry = current(home), _entry(home)
     faults = []
     for kind in _candidates(setting, noted):
@@ -166,8 +154,6 @@ def _ensure(home: str, setting: str) -> None:
 
 
 def _sweep(entry: Entry, but: str | None = None) -> None:
-    from matins.timers.entry import Unusable
-
     for kind in _here():
         # A timer that this user cannot reach must not stand in the way of one that works.
         with suppress(Unusable):
@@ -185,8 +171,6 @@ def _candidates(setting: str, noted: Installed | None) -> list[str]:
         # Under WSL, the others work only while a terminal is open.
         return sorted(_here(), key=lambda kind: (kind != "wsl", not (noted and noted.kind == kind)))
     if setting not in RUNS_HERE:
-        from matins.model.settings import TIMERS
-
         hint = suggest(setting, TIMERS) or f"; use one of {', '.join(TIMERS)}"
         raise BadInput(f"unknown timer {quote(setting)}{hint}")
     if setting not in _here():
@@ -200,8 +184,6 @@ def _timer(kind: str) -> Timer:
 
 
 def _entry(home: str) -> Entry:
-    from matins.timers.entry import for_folder
-
     return for_folder(home)
 
 

@@ -5,6 +5,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+lazy import fcntl
 
 from matins.errors import quote
 from matins.timers.entry import Entry, Unusable
@@ -121,8 +122,6 @@ def _crontab_locked() -> Iterator[None]:
     """All of a user's state folders share the crontab, and the one thing they all know is the home."""
     if sys.platform == "win32":
         raise NotImplementedError("Windows has no cron")
-    import fcntl
-
     folder = account_home()
     fd = os.open(folder if os.access(folder, os.R_OK) else "/", os.O_RDONLY)
     try:

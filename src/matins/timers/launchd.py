@@ -3,6 +3,7 @@
 import os
 import time
 from contextlib import suppress
+lazy import signal
 
 from matins import home
 from matins.errors import quote
@@ -91,8 +92,6 @@ def _unload(entry: Entry) -> None:
     if f"pid = {os.getpid()}".encode() in map(bytes.strip, shown.out.splitlines()):
         # This is the tick itself. launchd sends it TERM, and KILL only 20 s later; `remove`,
         # unlike `bootout`, does not wait for it to end.
-        import signal
-
         signal.signal(signal.SIGTERM, lambda *_: None)
         call(["launchctl", "remove", _label(entry)])
     else:

@@ -2,12 +2,12 @@
 
 import sys
 
+lazy from matins.timers.system import call
+
 
 def is_dark_wake() -> bool:
     if sys.platform != "darwin":
         return False
-    from matins.timers.system import call
-
     return shows_dark_wake(call(["pmset", "-g", "systemstate"]).out.decode(errors="replace"))
 
 

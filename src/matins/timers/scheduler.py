@@ -52,7 +52,7 @@ TASK = """\
 NO_WINDOW = (r"%SystemRoot%\System32\conhost.exe", "--headless")
 """A program and its flag, to start a console program with no window."""
 
-Call = Callable[[list[str]], Reply]
+type Call = Callable[[list[str]], Reply]
 """Runs a program of System32, given by its file name."""
 
 

@@ -4,6 +4,7 @@ import os
 import sys
 from contextlib import suppress
 from typing import NamedTuple
+lazy import subprocess
 
 NOT_FOUND = 127
 
@@ -31,8 +32,6 @@ if sys.platform == "win32":
         return os.getlogin()
 
     def call(argv: list[str], env: dict[str, str] | None = None, feed: bytes = b"") -> Reply:
-        import subprocess
-
         try:
             done = subprocess.run(
                 argv,

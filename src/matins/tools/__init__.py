@@ -1,14 +1,15 @@
 """The seven tools that agents schedule with. The Pi extension and the MCP server both relay them."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from matins.errors import BadInput, quote, suggest
 from matins.store import Error, Store
 from matins.tools.definitions import DEFINITIONS
-
-if TYPE_CHECKING:
-    from matins.service.rules import Actor
+lazy from matins.service import timer
+lazy from matins.service.rules import Actor
+lazy from matins.tools import actions, size
+lazy from matins.tools.arguments import checked
 
 __all__ = ["DEFINITIONS", "call"]
 
@@ -19,10 +20,6 @@ def call(
     store: Store, name: str, arguments: Mapping[str, Any] | None, actor: Actor, cwd: str, now: int
 ) -> dict[str, Any]:
     """The reply, of bounded size. Raises `Failure` with words for the model, having changed nothing."""
-    from matins.service import timer
-    from matins.tools import actions, size
-    from matins.tools.arguments import checked
-
     if name not in _SCHEMAS:
         raise BadInput(f"unknown tool {quote(name)}{suggest(name, _SCHEMAS)}")
     given = checked(_SCHEMAS[name], arguments)

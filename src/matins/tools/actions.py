@@ -13,8 +13,9 @@ from matins.service import backend, logins, lookup, manual, operations, report, 
 from matins.service.rules import Actor
 from matins.store import Store, jobs, proposals, runs, settings
 from matins.tools import definitions, size
+lazy from matins.service.proposals import patch, review
 
-Json = dict[str, Any]
+type Json = dict[str, Any]
 
 _KEYS = {option.field: option.key for option in options.OPTIONS.values()}
 _ALWAYS = ("prompt", "cwd", "agent", "model", "when")
@@ -140,8 +141,6 @@ def _path(caller: Caller, raw: object) -> object:
 
 
 def _proposals(caller: Caller, job: Job, with_diff: bool) -> Iterator[Json]:
-    from matins.service.proposals import patch, review
-
     for proposal, problem in review(caller.store, caller.now, job.id):
         if proposal.state == "open":
             shown = proposal.as_json() | ({"problem": problem} if problem else {})

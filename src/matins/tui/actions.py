@@ -4,7 +4,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
 
 from textual.binding import Binding
 
@@ -17,10 +16,10 @@ from matins.store import Store, jobs
 from matins.tui import marks
 from matins.tui.dialogs import Ask
 from matins.tui.page import Gone, Page, job_at
-
-if TYPE_CHECKING:
-    from matins.service.operations import Change
-    from matins.tui.app import Matins
+lazy from matins.schedule import parse
+lazy from matins.service import manual, operations, reopen
+lazy from matins.service.operations import Change
+lazy from matins.tui.app import Matins
 
 _OF_BOTH = (
     Binding("r", "start", "run", tooltip="Run the job now, and watch it"),
@@ -97,18 +96,12 @@ class JobPage(Page):
         self.app.edit_job(self._job)
 
     def action_enable(self) -> None:
-        from matins.service import operations
-
         self._once_reviewed("Enable", self._operation("Enabling", "Enabled", operations.enable))
 
     def action_disable(self) -> None:
-        from matins.service import operations
-
         self._operation("Disabling", "Disabled", operations.disable)()
 
     def action_delete(self) -> None:
-        from matins.service import operations
-
         also = " and end its run" if self._job.key in self.app.status.running else ""
         self.app.confirm(
             f"Delete {self._job.id}{also}? Its history stays, and it can be restored.",
@@ -116,8 +109,6 @@ class JobPage(Page):
         )
 
     def action_restore(self) -> None:
-        from matins.service import operations
-
         self._operation("Restoring", "Restored", operations.restore)()
 
     def action_pause(self) -> None:
@@ -127,8 +118,6 @@ class JobPage(Page):
         resume(self.app, self._job)
 
     def action_start(self) -> None:
-        from matins.service import manual
-
         app, job = self.app, self._job
 
         def start() -> None:
@@ -139,8 +128,6 @@ class JobPage(Page):
         self._once_reviewed("Run", start)
 
     def action_retry(self) -> None:
-        from matins.service import manual
-
         job, run_id = self._job, self.run and self.run.id
         self.app.background.change(
             f"Starting {job.id}",
@@ -149,8 +136,6 @@ class JobPage(Page):
         )
 
     def action_reply(self) -> None:
-        from matins.service import manual
-
         job = self._job
         to = manual.last_session(self.store, job, self.run)
         began = marks.moment(marks.began(self.run or to), self.app.now)
@@ -163,8 +148,6 @@ class JobPage(Page):
         )
 
     def action_kill(self) -> None:
-        from matins.service import manual
-
         app, job = self.app, self._job
 
         def kill() -> None:
@@ -179,8 +162,6 @@ class JobPage(Page):
         app.confirm(f"Kill the run of {job.id}?", kill)
 
     def action_reopen(self) -> None:
-        from matins.service import manual, reopen
-
         manual.last_session(self.store, self._job)
         # Textual 8.2 does not take the terminal back after an exception.
         with self.app.suspend(), self.app.reporting():
@@ -208,9 +189,6 @@ class JobPage(Page):
 
 def pause(app: Matins, job: Job | None) -> None:
     def work(store: Store, text: str) -> str:
-        from matins.schedule import parse
-        from matins.service import operations
-
         now = clock.now()
         until = parse.instant(text, now, clock.zone()) if text.strip() else None
         operations.pause(store, job and name_of(store, job), until, now)
@@ -224,8 +202,6 @@ def pause(app: Matins, job: Job | None) -> None:
 
 
 def resume(app: Matins, job: Job | None) -> None:
-    from matins.service import operations
-
     app.background.change(
         "Resuming",
         lambda store: operations.resume(store, job and name_of(store, job), clock.now()),

@@ -29,6 +29,13 @@ from matins.tui.dialogs import Confirm, Dialog
 from matins.tui.header import TABS
 from matins.tui.page import Gone, Page
 from matins.tui.queues import Pull
+lazy from matins.tui import palette
+lazy from matins.tui.forms.job import JobForm
+lazy from matins.tui.pages.chat import Chat
+lazy from matins.tui.pages.help import Help
+lazy from matins.tui.pages.job import Detail
+lazy from matins.tui.pages.runs import Runs
+lazy from matins.tui.palette import JobFinder
 
 _POLL_SECONDS = 0.4
 _POLLS_TO_A_CHECK = 5
@@ -48,8 +55,6 @@ def _tab(name: str) -> Page:
 
 
 def _job_finder() -> type:
-    from matins.tui.palette import JobFinder
-
     return JobFinder
 
 
@@ -127,8 +132,6 @@ class Matins(App[None]):
         return not (is_in_form and action in ("show_tab", "leave", "help", "command_palette"))
 
     def get_system_commands(self, screen: Screen[object]) -> Iterable[SystemCommand]:
-        from matins.tui import palette
-
         return palette.commands(self, screen)
 
     def action_show_tab(self, tab: str) -> None:
@@ -138,8 +141,6 @@ class Matins(App[None]):
         self.switch_screen(self._screen_of_tab())
 
     def action_help(self) -> None:
-        from matins.tui.pages.help import Help
-
         if not isinstance(self.page, Help):
             self.push_screen(Help(self.page))
 
@@ -153,20 +154,14 @@ class Matins(App[None]):
             self.action_leave()
 
     def show_job(self, key: int) -> None:
-        from matins.tui.pages.job import Detail
-
         if not (isinstance(self.page, Detail) and self.page.key == key):
             self.push_screen(Detail(key))
 
     def show_runs(self, name: str) -> None:
-        from matins.tui.pages.runs import Runs
-
         if not (isinstance(self.page, Runs) and self.page.job_name == name):
             self.push_screen(Runs(name))
 
     def show_run(self, run: Run | None) -> None:
-        from matins.tui.pages.chat import Chat
-
         if run is None:
             raise Failure("there is no run to show")
         if isinstance(self.page, Chat):
@@ -174,8 +169,6 @@ class Matins(App[None]):
         self.push_screen(Chat(run))
 
     def edit_job(self, job: Job | None) -> None:
-        from matins.tui.forms.job import JobForm
-
         self.push_screen(JobForm(self.store, job))
 
     def confirm(self, question: str, do: Callable[[], object]) -> None:

@@ -4,18 +4,14 @@ import asyncio
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any
 
 from matins.errors import Failure
 from matins.store import Error, Store
-
-if TYPE_CHECKING:
-    from matins.tui.app import Matins
+lazy from matins.tui.app import Matins
 
 FAULTS = (Failure, Error, OSError)
 """What is told to the user. Anything else is a bug."""
-
-Result = TypeVar("Result")
 
 
 class Background:
@@ -32,7 +28,7 @@ class Background:
     def doing(self) -> str:
         return next(filter(None, self.pending), "")
 
-    def change(
+    def change[Result](
         self,
         doing: str,
         work: Callable[[Store], Result],
@@ -58,14 +54,14 @@ class Background:
             app.clear_error()
         app.run_worker(finish(self._submit(self._writer, work)), description=doing)
 
-    def read(self, work: Callable[[Store], Result], then: Callable[[Result], object]) -> None:
+    def read[Result](self, work: Callable[[Store], Result], then: Callable[[Result], object]) -> None:
         """It takes the place of a read that has not begun."""
         if self._reading:
             self._reading.cancel()
         self._reading = self._submit(self._reader, work)
         self._app.run_worker(self._pass_on(self._reading, then))
 
-    def ask_remote(self, work: Callable[[Store], Result], then: Callable[[Result], object]) -> None:
+    def ask_remote[Result](self, work: Callable[[Store], Result], then: Callable[[Result], object]) -> None:
         """A read that may wait for the network, and so has a thread of its own."""
         self._app.run_worker(self._pass_on(self._submit(self._remote, work), then))
 
@@ -79,11 +75,11 @@ class Background:
     def stay(self) -> None:
         self._is_exiting = False
 
-    async def _pass_on(self, future: Future[Result], then: Callable[[Result], object]) -> None:
+    async def _pass_on[Result](self, future: Future[Result], then: Callable[[Result], object]) -> None:
         with self._app.reporting():
             then(await asyncio.wrap_future(future))
 
-    def _submit(self, thread: ThreadPoolExecutor, work: Callable[[Store], Result]) -> Future[Result]:
+    def _submit[Result](self, thread: ThreadPoolExecutor, work: Callable[[Store], Result]) -> Future[Result]:
         def with_own_store() -> Result:
             with closing(Store(self._app.store.home)) as store:
                 return work(store)

@@ -1,7 +1,6 @@
 """Questions, asked at the foot of the page that they are about."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Generic, TypeVar
 
 from textual import events
 from textual.app import ComposeResult
@@ -14,11 +13,7 @@ from matins.store import Store
 from matins.tui.header import Messages
 from matins.tui.text import Prose
 from matins.tui.widgets import Keys, LineInput
-
-if TYPE_CHECKING:
-    from matins.tui.app import Matins
-
-Result = TypeVar("Result")
+lazy from matins.tui.app import Matins
 
 
 class Dialog(ModalScreen[None], inherit_bindings=False):
@@ -96,7 +91,7 @@ class Prompt(Dialog):
         self._typed("")
 
 
-class Ask(Prompt, Generic[Result]):
+class Ask[Result](Prompt):
     """For a line of text that a change needs. If the change fails, the question is still there with what was typed."""
 
     def __init__(

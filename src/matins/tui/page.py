@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING, Generic, TypeVar
 
 from rich.console import Group, RenderableType
 from rich.text import Text
@@ -21,11 +20,8 @@ from matins.tui.dialogs import Prompt
 from matins.tui.header import TABS, Header, Messages
 from matins.tui.text import Prose, put
 from matins.tui.widgets import Column, Keys, LineInput, Pane, Preview, Table
+lazy from matins.tui.app import Matins
 
-if TYPE_CHECKING:
-    from matins.tui.app import Matins
-
-Row = TypeVar("Row")
 SEARCH = Binding("slash", "search", "search")
 
 
@@ -135,7 +131,7 @@ class Sheet(Page):
         self._sheet.update(Group(*self.text()))
 
 
-class Listing(Page, Generic[Row]):
+class Listing[Row](Page):
     """`rows` are keys, and only those in sight are read whole."""
 
     AUTO_FOCUS = "Table"

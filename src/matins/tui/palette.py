@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
-from typing import TYPE_CHECKING, cast
+from typing import cast
 
 from textual.app import SystemCommand
 from textual.command import Hit, Hits, Provider
@@ -10,9 +10,7 @@ from textual.screen import Screen
 
 from matins.store import lists
 from matins.tui.header import TABS
-
-if TYPE_CHECKING:
-    from matins.tui.app import Matins
+lazy from matins.tui.app import Matins
 
 
 def commands(app: Matins, screen: Screen[object]) -> Iterator[SystemCommand]:

@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Mapping
+lazy import glob
 
 from matins.agents import text
 from matins.agents.contract import Record
@@ -27,8 +28,6 @@ def settings(path: str) -> Record:
 
 
 def session_file(session: str, env: Mapping[str, str]) -> str | None:
-    import glob
-
     pattern = os.path.join(glob.escape(folder(env)), "projects", "*", glob.escape(session) + ".jsonl")
     return next(glob.iglob(pattern), None)
 

@@ -7,6 +7,9 @@ import sys
 from collections.abc import Iterator, Mapping
 from functools import partial
 from typing import Any
+lazy import socket
+
+lazy import psutil
 
 from matins.agents import session_files
 from matins.agents.claude import folders
@@ -53,8 +56,6 @@ def presence(session: str, session_file: str | None, env: Mapping[str, str]) -> 
 
 def send(session: str, text: str, env: Mapping[str, str]) -> bool:
     """False if nothing was sent."""
-    import socket
-
     path, inbox = folders.session_file(session, env), _record(session, env).get("messagingSocketPath")
     if sys.platform == "win32" or not path:
         return False
@@ -87,8 +88,6 @@ def _record(session: str, env: Mapping[str, str]) -> Record:
 
 def _lives(record: Record) -> bool:
     """A killed Claude Code leaves its record, and a later process may get its id."""
-    import psutil
-
     try:
         process = psutil.Process(as_count(record.get("pid")))
         is_older = process.create_time() * 1000 < as_count(record.get("startedAt")) + 5000

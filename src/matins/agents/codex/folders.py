@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+lazy import tomllib
 
 from matins.agents import text
 from matins.agents.contract import (
@@ -18,8 +19,6 @@ def settings(folder: str) -> Record:
     path = os.path.join(folder, "config.toml")
     try:
         with open(path, encoding="utf-8-sig") as file:
-            import tomllib  # It takes 6 ms to load, and each `add` comes here.
-
             return tomllib.loads(file.read())
     except OSError:
         return {}

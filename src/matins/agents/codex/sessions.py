@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Iterator, Mapping
 from typing import Any
+lazy import shutil
 
 from matins.agents import session_files
 from matins.agents.codex import folders
@@ -56,8 +57,6 @@ def presence(session: str, session_file: str | None, env: Mapping[str, str]) -> 
 
 def send(session: str, text: str, env: Mapping[str, str]) -> bool:
     """False if nothing was sent."""
-    import shutil
-
     path, program = _file(session, env), shutil.which("codex", path=env.get("PATH"))
     if not (path and program):
         return False

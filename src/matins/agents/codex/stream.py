@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
+lazy import shlex
 
 from matins import clock
 from matins.agents import text
@@ -185,8 +186,6 @@ def _tool_parts(item: Record) -> tuple[str, object, str]:
 
 def _unwrap(command: str) -> str:
     """What the model asked for, out of `/bin/bash -lc '…'`."""
-    import shlex
-
     try:
         _, flag, script = shlex.split(command[:4096])
     except ValueError:

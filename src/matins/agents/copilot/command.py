@@ -1,6 +1,7 @@
 """The command lines that start Copilot for a run, and that reopen a session."""
 
 import os
+lazy import uuid
 
 from matins.agents import text
 from matins.agents.contract import (
@@ -15,8 +16,6 @@ _WAIT_LIMIT = "COPILOT_TASK_WAIT_TIMEOUT_SECONDS"
 
 
 def start(request: Request) -> Launch:
-    import uuid
-
     if request.session and request.fork:
         raise Failure(f"Copilot cannot go on in a copy of the session {quote(request.session)}")
     session = request.session or str(uuid.uuid4())

@@ -1,6 +1,9 @@
 """The command lines that start Gemini for a run, and that reopen a session."""
 
 import os
+lazy import binascii
+lazy import glob
+lazy import shutil
 
 from matins.agents import text
 from matins.agents.contract import (
@@ -27,16 +30,11 @@ def start(request: Request) -> Launch:
 
 def _preload() -> str:
     """run.js as an address that holds it, since a wrapper's container would not have the file."""
-    import binascii
-
     with open(os.path.join(os.path.dirname(__file__), "run.js"), "rb") as file:
         return "data:text/javascript;base64," + binascii.b2a_base64(file.read(), newline=False).decode()
 
 
 def _session_args(request: Request, launch: stream.Stream) -> list[str]:
-    import glob
-    import shutil
-
     session = request.session or ""
     if not (session or request.session_file):
         return []

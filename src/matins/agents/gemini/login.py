@@ -3,6 +3,8 @@
 import os
 from collections.abc import Mapping, Sequence
 
+lazy from dotenv import dotenv_values
+
 from matins.agents import providers, text
 from matins.agents.gemini import folders
 from matins.agents.text import as_record
@@ -33,8 +35,6 @@ def files(env: Mapping[str, str]) -> Sequence[str]:
 def from_settings(env: Mapping[str, str]) -> Mapping[str, str]:
     if not (found := list(filter(os.path.isfile, _env_files(env)))):
         return {}
-    from dotenv import dotenv_values
-
     return {
         name: value or ""
         for name, value in dotenv_values(found[0], encoding="latin-1", interpolate=False).items()

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+lazy import shutil
 
 from matins.agents import errors, text
 from matins.agents.contract import (
@@ -193,8 +194,6 @@ class Stream(Launch):
             self.report.hopeless = True
 
     def finish(self, exit_code: int | None) -> Sequence[Record]:
-        import shutil
-
         report, said = self.report, [*self._filled_results(), *self._said()]
         self._read_debug_log()
         if not report.closed:

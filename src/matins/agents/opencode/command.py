@@ -3,6 +3,7 @@
 import json
 import os
 from typing import Any
+lazy from pathlib import Path
 
 from matins.agents import private, text
 from matins.agents.contract import (
@@ -55,8 +56,6 @@ def start(request: Request) -> Launch:
 
 
 def _environment(request: Request, instructions: list[str]) -> dict[str, str]:
-    from pathlib import Path
-
     tools = access.TOOLS.get(request.access)
     try:
         settings = as_record(json.loads(request.env.get("OPENCODE_CONFIG_CONTENT") or "{}"))

@@ -4,6 +4,9 @@ import os
 import re
 import sys
 from collections.abc import Iterator, Mapping
+lazy import sqlite3
+lazy from contextlib import closing
+lazy from pathlib import Path
 
 from matins.agents import text
 from matins.agents.contract import Request
@@ -22,10 +25,6 @@ def users_database(env: Mapping[str, str]) -> str:
 
 
 def _has_row(database: str, query: str, *values: str) -> bool:
-    import sqlite3
-    from contextlib import closing
-    from pathlib import Path
-
     try:
         with closing(
             sqlite3.connect(Path(database).absolute().as_uri() + "?mode=ro", uri=True)

@@ -2,6 +2,9 @@
 
 from collections.abc import Iterator, Mapping
 from typing import Any
+lazy import sqlite3
+lazy from contextlib import closing
+lazy from pathlib import Path
 
 from matins.agents import session_files
 from matins.agents.contract import (
@@ -21,10 +24,6 @@ def newest_first(cwd: str, env: Mapping[str, str]) -> Iterator[Found]:
 
 
 def _query(env: Mapping[str, str], where: str, value: str) -> Iterator[Found]:
-    import sqlite3
-    from contextlib import closing
-    from pathlib import Path
-
     path = Path(folders.users_database(env)).absolute()
     query = f"SELECT id FROM session WHERE {where} AND parent_id IS NULL ORDER BY time_updated DESC"
     try:

@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Mapping
+lazy import glob
 
 from matins.agents import text
 from matins.agents.contract import (
@@ -16,8 +17,6 @@ def folder(env: Mapping[str, str]) -> str:
 
 
 def of_users_sessions(env: Mapping[str, str]) -> list[str]:
-    import glob
-
     folders = glob.glob(os.path.join(glob.escape(folder(env)), "sessions", "*"))
     return [*filter(None, [env.get("PI_CODING_AGENT_SESSION_DIR")]), *folders]
 

@@ -15,6 +15,7 @@ from matins.files.peers.found import Found, Leftover, OldJob, OldRun, amount, in
 from matins.model.mask import Mask
 from matins.model.run import Reason, Run
 from matins.schedule import durations
+lazy from matins.timers import cron
 
 LONGEST_LINE = 4 * 1024 * 1024
 _START = b'{"runId":'
@@ -76,8 +77,6 @@ def carry(old: OldRun, path: str, mask: Mask) -> Run:
 
 
 def switch_off(ids: Sequence[str]) -> dict[str, str]:
-    from matins.timers import cron
-
     if sys.platform != "win32" and shutil.which("crontab", path=f"{os.environ.get('PATH')}:{os.defpath}"):
         try:
             cron.rewrite(lambda lines: without_entries(lines, ids))

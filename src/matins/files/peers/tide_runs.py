@@ -6,6 +6,9 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
+lazy import unicodedata
+
+lazy import psutil
 
 from matins import home
 from matins.errors import BadInput
@@ -23,8 +26,6 @@ _OWN = r"\[\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ\] \[[^\n]{0,300}?\] \[[\w-]{1,64}\] (
 
 
 def job_name(label: str) -> str:
-    import unicodedata
-
     if found.is_id(label):
         return label
     letters = re.sub("[\u0300-\u036f']", "", unicodedata.normalize("NFKD", label[:200].lower()))
@@ -104,8 +105,6 @@ def _run(run_id: str, job: str, fields: dict[str, Any]) -> Run:
 
 
 def _goes_on(task: str, run_id: str) -> bool:
-    import psutil
-
     holder, _, pid = _log(os.path.join(task, "running.pid")).strip().partition(":")
     with suppress(ValueError, OverflowError):
         return holder == run_id and psutil.pid_exists(int(pid))

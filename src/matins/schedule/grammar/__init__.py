@@ -16,7 +16,7 @@ from matins.schedule.phrase import Phrase, Span
 from matins.schedule.source import normalise
 from matins.schedule.unclear import Unclear
 
-_Clause = Callable[[Cursor, Phrase], str | None]
+type _Clause = Callable[[Cursor, Phrase], str | None]
 
 _DAYS = ("weekdays", "monthdays", "nth")
 _NAMED_DAYS = ("weekday", "weekdays", "workday", "weekend")

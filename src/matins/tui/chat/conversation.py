@@ -5,18 +5,17 @@ import json
 import os
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
-from typing import TYPE_CHECKING, BinaryIO
+from typing import BinaryIO
+
+lazy from _typeshed import WriteableBuffer
 
 from matins import clock
 from matins.model.run import Run
 from matins.store import Store, lists, runs
 from matins.tui import marks
 
-if TYPE_CHECKING:
-    from _typeshed import WriteableBuffer
-
 MOST_EARLIER_TURNS = 20
-Part = str | bytes
+type Part = str | bytes
 """The path of a transcript, or records to read in place of one."""
 
 

@@ -7,8 +7,9 @@ from rich.segment import Segment
 from rich.style import Style
 
 from matins import plain
+lazy from matins.tui.chat import markdown
 
-Line = list[Segment]
+type Line = list[Segment]
 
 
 def put(text: str, style: str = "") -> Line:
@@ -28,8 +29,6 @@ def wrapped(text: str, width: int, style: str = "", margin: Line | None = None) 
 def answer(text: str, width: int, *, as_written: bool = False) -> list[Line]:
     if as_written:
         return wrapped(text, width)
-    from matins.tui.chat import markdown
-
     return markdown.rendered(text, width)
 
 

@@ -7,7 +7,7 @@ from matins.tui.chat import lines, turns, window
 from matins.tui.chat.lines import Line
 
 _MOST_KEPT = 200
-_Place = tuple[int, int]
+type _Place = tuple[int, int]
 """The start of a block, and a row of it. The lines that end the chat are a last block, at the file's size."""
 
 

@@ -59,7 +59,7 @@ class Choice(Select[str], _FocusedAtOnce, inherit_bindings=False):
         self.value = self._choices[(self._choices.index(str(self.value)) + 1) % len(self._choices)]
 
 
-Editor = LineInput | PromptInput | Choice
+type Editor = LineInput | PromptInput | Choice
 
 
 def of_field(field: Field, rows_if_tall: int) -> Editor:

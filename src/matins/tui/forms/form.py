@@ -18,7 +18,7 @@ from matins.tui.forms.fields import Field
 from matins.tui.page import Page
 from matins.tui.text import Prose, put
 
-Saver = Callable[[Store], Callable[[], object]]
+type Saver = Callable[[Store], Callable[[], object]]
 """Work for another thread, which gives what to do once it is saved."""
 
 

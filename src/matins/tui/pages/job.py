@@ -18,7 +18,7 @@ from matins.tui.actions import JOB_KEYS, JobPage, in_footer
 from matins.tui.page import Sheet, job_at
 from matins.tui.text import Prose, labelled, put, rule
 
-_Rows = Iterator[tuple[str, RenderableType]]
+type _Rows = Iterator[tuple[str, RenderableType]]
 
 
 class Detail(Sheet, JobPage):

@@ -15,7 +15,7 @@ from matins.tui.page import SEARCH, Listing, Sheet, job_at
 from matins.tui.text import Prose, brief, clipped, put
 from matins.tui.widgets import PREVIEW_CHARACTERS, Column
 
-_ORDERS: tuple[lists.Order, ...] = get_args(lists.Order)
+_ORDERS: tuple[lists.Order, ...] = get_args(lists.Order.__value__)
 
 
 class Jobs(Listing[int], JobPage):

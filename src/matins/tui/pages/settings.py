@@ -1,7 +1,6 @@
 """The settings."""
 
 from functools import partial
-from typing import TYPE_CHECKING
 
 from rich.text import Text
 from textual.binding import Binding
@@ -14,9 +13,8 @@ from matins.tui.forms import fields
 from matins.tui.page import SEARCH, Listing
 from matins.tui.text import Prose, put
 from matins.tui.widgets import Column, LineInput
-
-if TYPE_CHECKING:
-    from matins.tui.app import Matins
+lazy from matins.tui.app import Matins
+lazy from matins.tui.pages.welcome import Welcome
 
 
 class Settings(Listing[str]):
@@ -65,8 +63,6 @@ class Settings(Listing[str]):
         app.confirm(f"Put {name} back to its default?", unset)
 
     def action_welcome(self) -> None:
-        from matins.tui.pages.welcome import Welcome
-
         self.app.push_screen(Welcome())
 
 

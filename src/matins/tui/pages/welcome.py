@@ -17,6 +17,7 @@ from matins.tui.page import Listing
 from matins.tui.pages.settings import change
 from matins.tui.text import Prose, put
 from matins.tui.widgets import Column
+lazy from matins.setup import keys
 
 _INTRODUCTION = (
     "matins runs an agent's prompts on a schedule, and keeps a record of every run. "
@@ -96,8 +97,6 @@ class Welcome(Listing[str]):
         self.app.edit_job(None)
 
     def _of_agent(self, agent: str) -> dict[str, _Step]:
-        from matins.setup import keys
-
         app, steps = self.app, {}
         if names := keys.missing(self.store, agent):
             listed = ", ".join(names)
