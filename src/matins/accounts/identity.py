@@ -1,13 +1,13 @@
 """Which account a run spends from, as far as can be told from outside the agent."""
 
 import json
-import zlib
 from collections.abc import Mapping
+lazy import zlib
 
 from matins import agents
 from matins.agents import logins
-from matins.model.login import among
 from matins.model.profiles import Profile
+lazy from matins.model.login import among
 
 _WHO_PAYS = ("AWS_PROFILE", "_PROJECT", "_PROJECT_ID", "_ORGANIZATION")
 

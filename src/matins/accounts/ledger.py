@@ -1,17 +1,18 @@
 """The stored side of accounts: what runs have spent, and which accounts they have found closed."""
 
 import os
-from contextlib import suppress
+lazy from contextlib import suppress
 lazy from datetime import datetime
 
 from matins import clock
-from matins.errors import BadInput
-from matins.model import budgets, holds
-from matins.model.budgets import Cap
-from matins.model.job import Job
-from matins.model.run import Run
-from matins.store import Store, accounts, items, jobs, runs, values
+from matins.store import Store
+lazy from matins.errors import BadInput
+lazy from matins.model import budgets, holds
+lazy from matins.model.budgets import Cap
+lazy from matins.model.job import Job
+lazy from matins.model.run import Run
 lazy from matins.schedule import zones
+lazy from matins.store import accounts, items, jobs, runs, values
 
 
 def day(now: int, job: Job | None = None) -> str:

@@ -3,9 +3,9 @@
 from importlib import import_module
 from typing import cast
 
-from matins.model.agent import NAMES as NAMES
 lazy from matins.agents.fact_sheet import Facts
 lazy from matins.agents.protocols import Access, Command, Login, Quota, Registration, Sessions, Stream
+lazy from matins.model.agent import NAMES as NAMES
 
 
 def facts(name: str) -> Facts:

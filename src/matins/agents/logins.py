@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from matins import agents
-from matins.model import login
-from matins.model.login import Provider, Variables, among
+lazy from matins.model import login
+lazy from matins.model.login import Provider, Variables, among
 
 AGENTS = tuple(name for name in agents.NAMES if name != "shell")
 

@@ -8,9 +8,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 lazy import subprocess
 
-from matins.agents.contract import Record, Request
-from matins.errors import Failure
 lazy from matins import programs
+lazy from matins.agents.contract import Record, Request
+lazy from matins.errors import Failure
 
 _PATHS = ("file_path", "filePath", "path")
 # The argument that says most about a call, by the names that agents give it.

@@ -1,10 +1,10 @@
 """Reading and changing an agent's settings, in its files or through its own program."""
 
 import os
-import shutil
 import subprocess
-import tempfile
 from typing import Any
+lazy import shutil
+lazy import tempfile
 lazy import tomllib
 
 from matins import home, plain, programs

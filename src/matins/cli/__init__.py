@@ -2,16 +2,16 @@
 
 import os
 import sys
-from importlib import import_module
+lazy from importlib import import_module
 lazy from importlib.metadata import version
 
-from matins.cli import out, parsing
+from matins.cli import out
 from matins.cli.commands import ALIASES, COMMANDS
-from matins.errors import Failure
-from matins.service import backend
 from matins.service.timer import catch_up, prepare_runner
 from matins.store import Error, Store
-lazy from matins.cli import completion, guesses
+lazy from matins.cli import completion, guesses, parsing
+lazy from matins.errors import Failure
+lazy from matins.service import backend
 
 # These must work, or say what is wrong in their own way, when the store does not.
 _OWN_START = ("doctor", "mcp", "tick", "serve", "next", "completion", "setup", "uninstall")

@@ -4,14 +4,14 @@ from argparse import ArgumentParser, Namespace
 
 from matins import clock, plain
 from matins.cli import out
-from matins.errors import BadInput
-from matins.model.budgets import ALL_JOBS, Spent
-from matins.model.quota import Reading
 from matins.service import holds
 from matins.store import Store, accounts
 lazy from matins.accounts import usage
 lazy from matins.cli.log import known
+lazy from matins.errors import BadInput
 lazy from matins.model import options
+lazy from matins.model.budgets import ALL_JOBS, Spent
+lazy from matins.model.quota import Reading
 
 _MOST_JOBS = 30
 

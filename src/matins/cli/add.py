@@ -10,11 +10,12 @@ from matins import clock, plain
 from matins.cli import changed, out
 from matins.errors import BadInput, quote
 from matins.model import options
-from matins.service import defaults, lookup, operations
+from matins.service import defaults, operations
 from matins.store import Store
 lazy from matins.cli import draft
 lazy from matins.files import editor, recipes
 lazy from matins.schedule import parse
+lazy from matins.service import lookup
 
 _PI_TICK = ("kind", "time", "days", "at", "minutes", "seconds")
 _PI_TICK_TIMES = {"timeout_ms": "timeout", "idle_timeout_ms": "idle_timeout"}

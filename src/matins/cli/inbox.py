@@ -6,13 +6,14 @@ import sys
 
 from matins import clock, plain
 from matins.cli import out
-from matins.errors import BadInput, Failure
 from matins.model.message import DESKTOP, Entry, Notice
-from matins.notify import inbox, wording
-from matins.store import Store, runs
+from matins.notify import inbox
+from matins.store import Store
+lazy from matins.errors import BadInput, Failure
 lazy from matins.model import options
-lazy from matins.notify import desktop, heartbeat, network, outbox
+lazy from matins.notify import desktop, heartbeat, network, outbox, wording
 lazy from matins.service import config, lookup, rules
+lazy from matins.store import runs
 
 PAGE = 20
 LINES = 8

@@ -2,7 +2,7 @@
 
 from matins.agents.contract import Event
 from matins.cli import out
-from matins.execute.live import CUT, Live
+lazy from matins.execute.live import CUT, Live
 
 MARGIN = "  │ "
 _LINES_AT_ONCE = 20

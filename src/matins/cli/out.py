@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 lazy import json
 
-from matins import plain
+lazy from matins import plain
 
 _CODES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "blue": 34, "magenta": 35, "cyan": 36}
 _BY_STATE = {"ok": "green", "enabled": "green", "failed": "red", "running": "cyan", "review": "yellow"}

@@ -6,8 +6,8 @@ from typing import NoReturn
 
 from matins import plain
 from matins.cli.commands import COMMANDS, GROUPS
-from matins.errors import BadInput, quote
 lazy from matins.cli import guesses
+lazy from matins.errors import BadInput, quote
 
 _MOST_WORDS = 5000
 

@@ -1,16 +1,17 @@
 """Commands that read and decide proposals."""
 
 import os
-import subprocess
 import sys
 from argparse import ArgumentParser, Namespace
+lazy import subprocess
 
 from matins import clock, plain
 from matins.cli import out
 from matins.model.proposal import ARCHIVE_DAYS, Proposal
 from matins.model.run import Run
 from matins.service import proposals
-from matins.store import Store, runs
+from matins.store import Store
+lazy from matins.store import runs
 
 
 def review_flags(parser: ArgumentParser) -> None:

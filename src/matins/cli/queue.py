@@ -4,10 +4,10 @@ from argparse import ArgumentParser, Namespace
 
 from matins import clock, plain
 from matins.cli import out
-from matins.errors import BadInput
 from matins.model.item import Item
 from matins.service import owed
 from matins.store import Store
+lazy from matins.errors import BadInput
 
 _SCREENFUL = 50
 

@@ -10,13 +10,13 @@ lazy import termios
 
 from matins import clock
 from matins.cli import out
-from matins.errors import BadInput, Failure, quote
 from matins.model.job import Job
 from matins.model.run import OPEN, Run, as_json
 from matins.service import lookup, manual
 from matins.store import Store, runs
 lazy from matins.cli import chat, show
 lazy from matins.cli.show import by_id
+lazy from matins.errors import BadInput, Failure, quote
 lazy from matins.service import inputs, reopen
 
 

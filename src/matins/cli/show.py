@@ -6,10 +6,10 @@ from argparse import ArgumentParser, Namespace
 
 from matins import clock
 from matins.cli import chat, log, out
-from matins.errors import BadInput, Failure, quote
 from matins.model.run import OPEN, Run, as_json
 from matins.service import backend, transcripts
 from matins.store import Error, Store, runs
+lazy from matins.errors import BadInput, Failure, quote
 lazy from matins.model import options
 lazy from matins.notify import inbox
 lazy from matins.service import manual

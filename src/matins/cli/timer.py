@@ -1,10 +1,10 @@
 """`tick`, `serve` and `status`."""
 
 import os
-import signal
 import sys
 from argparse import ArgumentParser, Namespace
 from contextlib import suppress
+lazy import signal
 
 from matins import clock, plain
 from matins.cli import out

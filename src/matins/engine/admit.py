@@ -4,15 +4,16 @@ from collections.abc import Iterator
 from functools import partial
 
 from matins import clock
-from matins.engine import backlog, detach, faults, intake, obstacles, planning, transitions
+from matins.engine import backlog, detach, faults, transitions
 from matins.model import admission
 from matins.model.admission import Delay, Drop, Go, Spending
 from matins.model.item import MOST_PILED_UP, Item
 from matins.model.job import Job
 from matins.model.run import Cause, Run, Start, new_id
-from matins.store import Store, accounts, intakes, items, jobs, pending, runs, settings
-lazy from matins.engine import claim, close, upgrade
+from matins.store import Store, items, jobs, pending, runs, settings
+lazy from matins.engine import claim, close, intake, obstacles, planning, upgrade
 lazy from matins.notify import alerts
+lazy from matins.store import accounts, intakes
 
 _MOST_LAUNCHES = 6
 _TREE_ALERT_AFTER = clock.HOUR

@@ -2,8 +2,8 @@
 
 from matins import clock
 from matins.engine import upkeep, wake
-from matins.notify import heartbeat, outbox
 from matins.store import Store, pending
+lazy from matins.notify import heartbeat, outbox
 
 
 def main(store: Store, *asked: str) -> None:

@@ -4,7 +4,7 @@ from functools import partial
 
 from matins import clock
 from matins.accounts import ledger
-from matins.engine import faults, followers, intake, planning, transitions, upgrade
+from matins.engine import faults, followers, planning, transitions
 from matins.errors import BadInput
 from matins.model import admission, attempts, timing
 from matins.model.intake import HERE, Limits
@@ -13,6 +13,7 @@ from matins.model.job import Job
 from matins.model.run import Cause, Reason, Run
 from matins.notify import alerts
 from matins.store import Store, items, jobs, runs
+lazy from matins.engine import intake, upgrade
 lazy from matins.execute import prune
 
 _UNUSUAL = 3

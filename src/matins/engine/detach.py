@@ -4,9 +4,9 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from importlib import import_module
 lazy import signal
 lazy import subprocess
+lazy from importlib import import_module
 
 from matins import home
 from matins.store import Store

@@ -3,8 +3,8 @@
 import sys
 from collections.abc import Callable
 
-from matins.errors import Failure
 from matins.store import Conflict, Error, Store
+lazy from matins.errors import Failure
 
 
 def contained(store: Store, work: Callable[[], object]) -> str | None:

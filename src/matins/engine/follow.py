@@ -7,11 +7,11 @@ from typing import BinaryIO
 
 from matins import clock
 from matins.engine import idle
-from matins.execute import live
 from matins.execute.view import LONGEST_LINE
 from matins.model.run import OPEN, Run
 from matins.store import Store, runs
 lazy from matins.engine import admit, recover
+lazy from matins.execute import live
 lazy from matins.store import items
 
 _SESSION_PATIENCE = 2

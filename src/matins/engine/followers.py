@@ -4,11 +4,12 @@ import os
 lazy import shutil
 
 from matins import home
-from matins.engine import intake, obstacles, transitions
+from matins.engine import transitions
 from matins.model.item import Data, new_item
 from matins.model.job import Job
 from matins.model.run import Run
 from matins.store import Store, jobs
+lazy from matins.engine import intake, obstacles
 
 _MOST_AS_TEXT = 1024 * 1024
 """Bytes. An agent gets the end of more, and a script all of it from a file."""

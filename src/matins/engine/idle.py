@@ -2,9 +2,11 @@
 
 import os
 
-from matins import clock, home, locks
+from matins import clock, home
 from matins.engine import HORIZON
-from matins.store import Store, pending, values
+from matins.store import Store, pending
+lazy from matins import locks
+lazy from matins.store import values
 
 
 def abandoned(store: Store) -> list[str]:

@@ -6,15 +6,16 @@ from functools import partial
 
 from matins.clock import DAY, NEVER
 from matins.engine import faults, obstacles, transitions
-from matins.errors import BadInput
 from matins.model import intake
 from matins.model.intake import FirstFinds, Limits
 from matins.model.item import Data, Event, Item, new_item
 from matins.model.job import Job
 from matins.model.run import Run, fresh
-from matins.schedule import wall
-from matins.store import Store, intakes, items, jobs, pending, settings
+from matins.store import Store, items, jobs, pending, settings
 lazy from matins.engine import alerts, claim
+lazy from matins.errors import BadInput
+lazy from matins.schedule import wall
+lazy from matins.store import intakes
 
 _SOURCES = {"each": "a line that the job's source printed", "file": "the path of a file", "push": "a push"}
 

@@ -3,18 +3,19 @@
 import os
 from collections.abc import Mapping
 
-from matins.accounts import ledger, readings
 from matins.clock import MINUTE
-from matins.errors import Failure
-from matins.model import holds, profiles
+from matins.model import holds
 from matins.model.admission import Obstacles, Spending
 from matins.model.holds import Hold
 from matins.model.item import Item
 from matins.model.job import Job
-from matins.store import Store, accounts, items, runs, settings
+from matins.store import Store, items, runs, settings
 lazy from matins import sessions
-lazy from matins.accounts import identity
+lazy from matins.accounts import identity, ledger, readings
+lazy from matins.errors import Failure
 lazy from matins.execute import environment
+lazy from matins.model import profiles
+lazy from matins.store import accounts
 
 
 def of(store: Store, job: Job, item: Item) -> Obstacles:

@@ -5,14 +5,14 @@ This is the local backend. A queue's step calls the same functions on its own st
 
 from collections.abc import Callable
 
-from matins.engine import admit, backlog, idle, intake, planning, transitions, wake
-from matins.errors import BadInput, quote
+from matins.engine import admit, backlog, idle, intake, transitions
 from matins.model.intake import HERE, FirstFinds, Limits
 from matins.model.item import Item, new_item
 from matins.model.job import Job
 from matins.model.run import Run, new_id
 from matins.store import Store, items, jobs, runs, sockets
-lazy from matins.engine import close, recover, upgrade
+lazy from matins.engine import close, planning, recover, upgrade, wake
+lazy from matins.errors import BadInput, quote
 lazy from matins.execute import active
 
 

@@ -5,6 +5,7 @@ When runs are short and more are in line, it takes the next itself: a new proces
 
 import os
 import signal
+import sys
 import time
 from contextlib import ExitStack, suppress
 from functools import partial
@@ -12,7 +13,7 @@ from importlib import import_module
 
 from matins import clock
 from matins.accounts import ledger
-from matins.engine import admit, backlog, chores, close, detach, idle, transitions, wake
+from matins.engine import admit, backlog, chores, close, detach, transitions, wake
 from matins.errors import Failure
 from matins.execute import steps, transcript, tree
 from matins.execute.active import Active
@@ -24,13 +25,12 @@ from matins.model.job import Job
 from matins.model.profiles import Profile
 from matins.model.run import Run
 from matins.store import Error, Store, items, jobs, runs, settings
+lazy from matins.engine import idle
 lazy from matins.execute import look
 
 _PATIENCE = 24 * 3600
 _TAKES_MORE_FOR_SECONDS = 10
-_NEEDED_LATER = (
-    "accounts.limits accounts.rates agents.prices engine.alerts engine.claim execute.prune execute.workspace sessions"
-).split()
+_NEVER_NEEDED = ("matins.cli", "matins.fleet", "matins.schedule.parse", "matins.service")
 
 
 def main(store: Store, run_id: str) -> None:
@@ -164,8 +164,16 @@ def _interrupt(watch: Watch) -> None:
 
 
 def _settle_in(store: Store) -> None:
-    """The run is a long one, so matins may be upgraded under it, and a tick must notice if it dies."""
-    for name in _NEEDED_LATER:
-        import_module(f"matins.{name}")
+    """The run is a long one, so a tick must notice if it dies, and matins may be upgraded under it.
+
+    So each module that it has imported lazily is loaded now, while that is of the same version.
+    """
+    tried: set[str] = set()
+    while lazy := {name for name in sys.lazy_modules if name.startswith("matins.")} - tried:
+        tried |= lazy
+        for name in lazy:
+            if not name.startswith(_NEVER_NEEDED):
+                with suppress(ModuleNotFoundError):  # The name is of something inside a module.
+                    import_module(name)
     with suppress(Error, OSError):
         wake.ensure_timer(store)

@@ -4,11 +4,12 @@ import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
-from matins import clock, locks, timers
+from matins import clock, timers
 from matins.engine import HORIZON
-from matins.errors import BadInput, Failure
 from matins.store import Store, pending, settings
+lazy from matins import locks
 lazy from matins.engine import detach
+lazy from matins.errors import BadInput, Failure
 
 _NEXT_TICK = 62 * clock.SECOND
 

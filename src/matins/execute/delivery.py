@@ -5,9 +5,9 @@ import os
 from matins import home
 from matins.errors import Failure
 from matins.execute.attempt import Attempt
-from matins.execute.command import Command
-from matins.model.proposal import Proposal
 from matins.store import runs
+lazy from matins.execute.command import Command
+lazy from matins.model.proposal import Proposal
 lazy from matins.proposals import pull_request
 lazy from matins.proposals.command import Stopped
 lazy from matins.proposals.git import Git

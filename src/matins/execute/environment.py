@@ -9,16 +9,16 @@ lazy import re
 
 lazy from dotenv.parser import parse_stream
 
-from matins import agents
-from matins.agents import logins
-from matins.errors import Failure, quote
 from matins.execute import login
 from matins.model.job import Job
-from matins.model.login import among
-from matins.model.mask import parts_of_address, secrets_among
 from matins.model.profiles import Profile
-from matins.programs import is_program, which
 from matins.store import Store, settings, sockets, values
+lazy from matins import agents
+lazy from matins.agents import logins
+lazy from matins.errors import Failure, quote
+lazy from matins.model.login import among
+lazy from matins.model.mask import parts_of_address, secrets_among
+lazy from matins.programs import is_program, which
 
 # In a job's context, beside the variables.
 PROGRAM = "=program"

@@ -3,8 +3,8 @@
 import json
 
 from matins.execute.attempt import Attempt
-from matins.execute.command import Command
 from matins.model.item import MOST_PILED_UP, Data
+lazy from matins.execute.command import Command
 
 
 def before(attempt: Attempt) -> None:

@@ -9,10 +9,10 @@ from contextlib import suppress
 from typing import Literal, NamedTuple
 
 from matins import home
-from matins.execute import transcript
-from matins.model.mask import Mask
 from matins.model.run import Run
 from matins.store import Store
+lazy from matins.execute import transcript
+lazy from matins.model.mask import Mask
 
 MOST_CHARACTERS = 16384
 CUT = "…"

@@ -3,12 +3,12 @@
 import json
 from collections.abc import Iterator
 
-from matins import agents
-from matins.agents import logins
-from matins.errors import Failure
 from matins.model.job import Job
-from matins.model.login import Login, Provider, Variables, among, is_shared, over, own_keys
 from matins.model.profiles import DEFAULT, Profile
+lazy from matins import agents
+lazy from matins.agents import logins
+lazy from matins.errors import Failure
+lazy from matins.model.login import Login, Provider, Variables, among, is_shared, over, own_keys
 
 OF_SHELL = "=login"
 """In a job's context: by agent, the login of the shell that made it, with `_UNSEEN` in place of each key."""

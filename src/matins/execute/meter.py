@@ -4,16 +4,16 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from matins import clock
-from matins.accounts import billing, ledger, readings
+from matins.accounts import billing, ledger
 from matins.agents.contract import Report, Tokens
 from matins.execute.attempt import Attempt
 from matins.execute.watch import Stop
-from matins.model import budgets
-from matins.model.budgets import Budget, Spent
 from matins.model.run import Run
 from matins.store import Error
-lazy from matins.accounts import rates
+lazy from matins.accounts import rates, readings
 lazy from matins.agents import prices
+lazy from matins.model import budgets
+lazy from matins.model.budgets import Budget, Spent
 
 _TIME_TO_FINISH = 1.0
 

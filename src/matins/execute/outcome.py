@@ -4,15 +4,16 @@ import os
 import re
 from collections.abc import Iterator
 
-from matins import agents, clock, plain
-from matins.agents import errors
+from matins import agents, clock
 from matins.agents.contract import Fault, Report
 from matins.errors import quote
 from matins.execute import answer
 from matins.execute.process import Ended
 from matins.execute.stream import HOPELESS, LINGERED, Stream
 from matins.model.run import Run
+lazy from matins import plain
 lazy from matins.accounts import limits
+lazy from matins.agents import errors
 
 
 def of_script(run: Run, stream: Stream, ended: Ended) -> Run:

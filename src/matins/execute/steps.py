@@ -6,13 +6,13 @@ lazy import traceback
 
 from matins.accounts import identity
 from matins.errors import Failure, quote
-from matins.execute import confine, delivery, environment, gate, memory, times, transcript, tree, turn
+from matins.execute import confine, delivery, environment, gate, times, transcript, tree, turn
 from matins.execute.active import Active
 from matins.execute.attempt import Attempt
 from matins.model.mask import Mask
 from matins.model.run import Run
 from matins.store import Store, jobs
-lazy from matins.execute import prune, workspace
+lazy from matins.execute import memory, prune, workspace
 
 
 def perform(attempt: Attempt) -> None:

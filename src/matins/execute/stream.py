@@ -3,9 +3,10 @@
 from collections.abc import Callable
 
 from matins.agents.contract import Launch
-from matins.execute import jsonline, live
+from matins.execute import live
 from matins.execute.transcript import Text, Transcript
 from matins.execute.watch import Stop, Watch
+lazy from matins.execute import jsonline
 
 LONGEST_LINE = 4 * 1024 * 1024
 LINGERED = Stop("agent", "the agent stayed after it had finished, and was ended")

@@ -2,12 +2,11 @@
 
 import os
 
-from matins import agents, clock, home, programs
-from matins.agents import errors
+from matins import agents, clock, home
 from matins.agents.allow import patterns
 from matins.agents.contract import LONGEST_TOOL_LIMIT_MS, Launch, Report, Request
 from matins.errors import Failure, quote
-from matins.execute import answer, confine, environment, live, memory, outcome, times, versions
+from matins.execute import answer, confine, environment, live, outcome, times, versions
 from matins.execute.attempt import Attempt
 from matins.execute.meter import Meter
 from matins.execute.stream import Stream
@@ -18,8 +17,10 @@ from matins.model.run import Run, Session
 from matins.model.settings import size
 from matins.schedule import durations
 from matins.store import Error, jobs, runs, settings
-lazy from matins import sessions
+lazy from matins import programs, sessions
+lazy from matins.agents import errors
 lazy from matins.agents.text import compose
+lazy from matins.execute import memory
 
 _LONGEST_ANSWER = 513 * 1024
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from matins import locks
 from matins.execute.active import Active
-from matins.execute.awake import keep_awake
 from matins.model.run import Reason
+lazy from matins.execute.awake import keep_awake
 
 _LONGEST_STEP = 2.0
 _LONG_RUN = 5.0

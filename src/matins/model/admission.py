@@ -3,13 +3,13 @@
 from typing import Literal, NamedTuple
 
 from matins.clock import DAY, MINUTE, NEVER, local
-from matins.model import lateness
 from matins.model.holds import Hold
 from matins.model.item import Item
 from matins.model.job import Job
 from matins.model.quota import Reserved
 from matins.model.run import Reason, Wait
-from matins.schedule import window
+lazy from matins.model import lateness
+lazy from matins.schedule import window
 
 SET_ASIDE_AFTER = 7 * DAY
 

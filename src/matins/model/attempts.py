@@ -1,10 +1,10 @@
 """What follows a failed attempt at an item, and what a job's failures may cost."""
 
 from matins.clock import MINUTE, SECOND
-from matins.model import budgets, lateness
 from matins.model.item import Continuation, Data, Item
 from matins.model.job import Job
 from matins.model.run import Run, new_id
+lazy from matins.model import budgets, lateness
 
 RETRY_AFTER = (30 * SECOND, 2 * MINUTE, 10 * MINUTE)
 OFFLINE_EVERY = 15 * MINUTE

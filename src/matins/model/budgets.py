@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from matins.errors import BadInput, quote
 from matins.model.job import Spec
+lazy from matins.errors import BadInput, quote
 
 ALL_JOBS = "*"
 

@@ -4,7 +4,7 @@ import re
 from typing import Literal, NamedTuple
 
 from matins.clock import HOUR, MINUTE, iso, local
-from matins.model.run import Run
+lazy from matins.model.run import Run
 
 
 class Hold(NamedTuple):

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from matins.clock import DAY, MINUTE, iso
-from matins.model.job import Job
 from matins.model.run import Run, Start, Trigger, Wait, Work, new_id
+lazy from matins.model.job import Job
 
 type State = Literal["owed", "starting", "running", "done", "failed", "dropped", "aside"]
 type Kind = Literal["slot", "manual", "reply", "after", "input", "event"]

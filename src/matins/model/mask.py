@@ -2,9 +2,9 @@
 
 import json
 import re
-import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
+lazy import zlib
 lazy from urllib.parse import unquote
 
 MARK = "***"

@@ -5,9 +5,9 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any, Literal, NamedTuple, get_args
 
-from matins.errors import BadInput, quote, suggest
 from matins.model import agent
 from matins.model.job import Access, Delivery, NotifyOn, Spec, WhileOpen
+lazy from matins.errors import BadInput, quote, suggest
 lazy from matins.model import budgets
 lazy from matins.schedule import durations, window, zones
 

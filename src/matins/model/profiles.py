@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from matins.errors import BadInput, quote, suggest
 from matins.model.job import Access, Job, Spec
+lazy from matins.errors import BadInput, quote, suggest
 
 DEFAULT = "default"
 # With its stock settings it asks for nothing, so no other agent's own settings allow more.

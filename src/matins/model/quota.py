@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from matins.clock import iso, local
-from matins.model import holds
+lazy from matins.model import holds
 
 
 class Reading(NamedTuple):

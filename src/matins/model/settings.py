@@ -5,8 +5,8 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from matins.errors import BadInput, quote, suggest
 from matins.model import agent, options
+lazy from matins.errors import BadInput, quote, suggest
 
 TIMERS = ("auto", "launchd", "windows", "wsl", "cron", "systemd", "none")
 _UNITS = {"k": 10**3, "m": 10**6, "g": 10**9, "t": 10**12}

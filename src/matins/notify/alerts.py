@@ -11,8 +11,9 @@ from matins.model.item import Item
 from matins.model.job import Job
 from matins.model.message import Incident, Notice
 from matins.model.run import Run
-from matins.notify import inbox, outbox, wording
-from matins.store import Store, accounts, jobs, messages, runs
+from matins.store import Store, jobs, messages, runs
+lazy from matins.notify import inbox, outbox, wording
+lazy from matins.store import accounts
 
 REMIND_AFTER = clock.DAY
 

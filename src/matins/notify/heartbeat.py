@@ -4,8 +4,8 @@ lazy import requests
 
 from matins import clock
 from matins.errors import Failure
-from matins.notify import network
 from matins.store import Store, values
+lazy from matins.notify import network
 lazy from matins.notify.attempts import Attempts
 
 PATIENCE = 10 * clock.SECOND

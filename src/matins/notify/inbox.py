@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 from matins import clock
 from matins.model.message import Entry, Kind, Notice
-from matins.model.run import Run
 from matins.store import Store, messages
 lazy from matins.model.job import Job
+lazy from matins.model.run import Run
 
 ANSWERS_KEPT = 20
 READ_KEPT_FOR = 30 * clock.DAY

@@ -10,10 +10,10 @@ from matins import clock
 from matins.model.job import Job
 from matins.model.message import DESKTOP, MOST_CHARACTERS, Message, Notice, is_webhook
 from matins.model.run import Run, as_json
-from matins.notify import desktop, inbox, network, wording
+from matins.notify import inbox, wording
 from matins.store import Store, jobs, messages, values
 lazy from matins.model.mask import hide_address
-lazy from matins.notify import services
+lazy from matins.notify import desktop, network, services
 lazy from matins.notify.attempts import Attempts
 
 PATIENCE = 20 * clock.SECOND

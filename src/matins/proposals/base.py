@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from matins.errors import Failure, quote
 from matins.model.proposal import Proposal
 from matins.proposals.command import TIMED_OUT
 from matins.proposals.git import Git
+lazy from matins.errors import Failure, quote
 
 FETCH_SECONDS = 120
 WAITED_FOR_SECONDS = 15

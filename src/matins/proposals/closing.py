@@ -2,15 +2,14 @@
 
 import os
 from collections.abc import Mapping
-from contextlib import suppress
+lazy from contextlib import suppress
 
 from matins import clock
-from matins.errors import Failure, quote
 from matins.model.proposal import ARCHIVE_DAYS, Proposal
-from matins.proposals import base, pull_request
-from matins.proposals.git import Git
 from matins.store import Store, proposals
-lazy from matins.proposals import worktree
+lazy from matins.errors import Failure, quote
+lazy from matins.proposals import base, pull_request, worktree
+lazy from matins.proposals.git import Git
 
 
 def look(git: Git, proposal: Proposal, fetched: base.Fetched | None = None) -> Proposal:

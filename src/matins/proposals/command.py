@@ -1,7 +1,6 @@
 """Running git and gh with nobody there to answer them."""
 
 import os
-import signal
 import subprocess
 import sys
 import tempfile
@@ -9,8 +8,9 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import IO, NamedTuple
+lazy import signal
 
-from matins.errors import Failure
+lazy from matins.errors import Failure
 
 TIMED_OUT = -1
 

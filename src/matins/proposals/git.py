@@ -6,9 +6,9 @@ from collections.abc import Iterable, Mapping
 from typing import IO, NamedTuple
 
 from matins import plain
-from matins.errors import Failure, quote
 from matins.proposals import command
 from matins.proposals.command import Done, ShouldStop
+lazy from matins.errors import Failure, quote
 
 OLDEST_VERSION = (2, 38)
 """The first that merges without a working tree."""

@@ -1,11 +1,12 @@
 """The zone, the start and the end of a schedule that repeats."""
 
 from matins.errors import quote
-from matins.schedule import clocks, moments, repeats, slots, wall, zones
+from matins.schedule import repeats, slots, wall, zones
 from matins.schedule.durations import DAY
 from matins.schedule.model import Schedule
 from matins.schedule.phrase import Phrase
 from matins.schedule.words import Word
+lazy from matins.schedule import clocks, moments
 
 _DATE_OR_WINDOW = 'give a date, or a window as in "hourly between 9am and 5pm"'
 

@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
-from matins.schedule import events, wall, zones
+from matins.schedule import events
 from matins.schedule.durations import DAY, HOUR, MINUTE, SECOND
 from matins.schedule.model import FIRST_WEEKDAY, LAST, LAST_WEEKDAY, Schedule
+lazy from matins.schedule import wall, zones
 
 _DAYS = "Monday Tuesday Wednesday Thursday Friday Saturday Sunday".split()
 _MONTHS = "January February March April May June July August September October November December".split()

@@ -3,8 +3,8 @@
 import re
 
 from matins.errors import quote
-from matins.schedule import cron, source, words
 from matins.schedule.model import Schedule
+lazy from matins.schedule import cron, source, words
 
 _WEEKS = {"1-7": 1, "8-14": 2, "15-21": 3, "22-28": 4}
 

@@ -2,7 +2,7 @@
 
 import re
 
-from matins.errors import BadInput, quote, suggest
+lazy from matins.errors import BadInput, quote, suggest
 
 SECOND = 1000
 MINUTE = 60 * SECOND

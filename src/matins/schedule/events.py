@@ -2,9 +2,9 @@
 
 import re
 
-from matins.errors import BadInput, quote
 from matins.schedule import durations
 from matins.schedule.model import LEAST_INTERVAL, Schedule
+lazy from matins.errors import BadInput, quote
 
 _USUAL_POLL = 5 * durations.MINUTE
 

@@ -1,10 +1,11 @@
 """A phrase that does not repeat, as a one-shot."""
 
 from matins.errors import BadInput
-from matins.schedule import clocks, moments, wall
+from matins.schedule import wall
 from matins.schedule.model import Schedule
 from matins.schedule.phrase import Clock, Phrase
 from matins.schedule.words import MONTH_NAMES
+lazy from matins.schedule import clocks, moments
 
 _DATED = {"once", "ahead", "ago", "date", "today", "which", "months"}
 

@@ -4,23 +4,12 @@ import re
 from functools import lru_cache
 
 from matins.errors import BadInput, quote
-from matins.schedule import (
-    bounds,
-    cron,
-    events,
-    grammar,
-    moments,
-    once,
-    repeats,
-    source,
-    unclear,
-    wall,
-)
+from matins.schedule import bounds, cron, events, grammar, once, repeats, source, unclear, wall
 from matins.schedule.durations import UNITS
 from matins.schedule.model import Schedule
 from matins.schedule.phrase import Phrase
 from matins.schedule.unclear import Unclear
-lazy from matins.schedule import rrule, systemd
+lazy from matins.schedule import moments, rrule, systemd
 
 LONGEST_TEXT = 500
 

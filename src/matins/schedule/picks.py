@@ -1,9 +1,10 @@
 """The days and times that matins picks for a phrase that leaves them open. Each is written into the phrase."""
 
-from matins.schedule import clocks, wall
+from matins.schedule import wall
 from matins.schedule.durations import DAY, MINUTE, SECOND, WEEK
 from matins.schedule.model import Pick
 from matins.schedule.phrase import Clock, Phrase
+lazy from matins.schedule import clocks
 
 _WEEKDAYS = {2: [0, 3], 3: [0, 2, 4], 5: [0, 1, 2, 3, 4]}
 

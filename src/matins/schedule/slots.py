@@ -4,15 +4,15 @@ Slots are found a day at a time, as sorted sequences that are searched and count
 the cost follows the number of days and not the number of slots.
 """
 
-from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import islice, pairwise
 from typing import NamedTuple
+lazy from bisect import bisect_left, bisect_right
 
-from matins.schedule import days, wall
-from matins.schedule.durations import DAY, MINUTE, SECOND
 from matins.schedule.model import Schedule
+lazy from matins.schedule import days, wall
+lazy from matins.schedule.durations import DAY, MINUTE, SECOND
 
 
 class Plan(NamedTuple):

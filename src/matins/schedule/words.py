@@ -7,10 +7,11 @@ from typing import NamedTuple
 lazy import difflib
 
 from matins.errors import BadInput
-from matins.schedule import places, wall, zones
+from matins.schedule import wall, zones
 from matins.schedule.durations import DAY, HOUR, MINUTE, NUMBERS, SECOND, UNITS, WEEK
 from matins.schedule.source import Source
 from matins.schedule.unclear import Unclear, UnknownWord
+lazy from matins.schedule import places
 
 DAY_NAMES = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
 MONTH_NAMES = "january february march april may june july august september october november december".split()

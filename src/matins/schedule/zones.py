@@ -12,8 +12,8 @@ lazy from zoneinfo import ZoneInfo
 lazy import tzdata  # type: ignore[import-untyped]
 
 from matins.errors import BadInput, quote
-from matins.schedule import places
 from matins.schedule.durations import HOUR, MINUTE
+lazy from matins.schedule import places
 
 
 @lru_cache(maxsize=64)

@@ -5,10 +5,10 @@ The fleet is not loaded unless the setting `temporal` names a server.
 
 from collections.abc import Callable
 
-from matins.errors import BadInput
 from matins.store import Store, values
 lazy from matins import fleet
 lazy from matins.engine import changes, follow, requests
+lazy from matins.errors import BadInput
 lazy from matins.fleet import cache, holds, pull, push
 lazy from matins.fleet import follow as follow_on_a_queue
 lazy from matins.fleet import requests as requests_on_a_queue

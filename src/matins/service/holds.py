@@ -3,13 +3,13 @@
 from collections.abc import Callable
 
 from matins.accounts import ledger
-from matins.errors import BadInput, quote, suggest
-from matins.model.holds import Hold
-from matins.model.quota import Reading
-from matins.service import backend
-from matins.store import Store, accounts, items
+from matins.store import Store, accounts
 lazy from matins.engine import wake
-lazy from matins.service import rules
+lazy from matins.errors import BadInput, quote, suggest
+lazy from matins.model.holds import Hold
+lazy from matins.model.quota import Reading
+lazy from matins.service import backend, rules
+lazy from matins.store import items
 
 
 def standing(store: Store, now: int, warn: Callable[[str], None]) -> list[Hold]:

@@ -6,14 +6,14 @@ from typing import Any, NamedTuple
 
 from matins import agents
 from matins.agents import logins
-from matins.errors import BadInput, Failure
 from matins.execute import environment, login
 from matins.model import profiles
 from matins.model.job import Job
 from matins.model.login import Variables, among, is_shared, own_keys
-from matins.model.mask import MARK, hide_address
 from matins.model.profiles import Profile
 from matins.store import Store, settings
+lazy from matins.errors import BadInput, Failure
+lazy from matins.model.mask import MARK, hide_address
 
 
 class Used(NamedTuple):

@@ -1,9 +1,9 @@
 """A job by its name."""
 
-from matins.errors import BadInput, quote, suggest
 from matins.model.job import Job
 from matins.service import backend
 from matins.store import Store, jobs
+lazy from matins.errors import BadInput, quote, suggest
 
 
 def find(store: Store, name: str, *, deleted: bool = False) -> Job:

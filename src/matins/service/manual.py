@@ -1,13 +1,13 @@
 """Runs that someone asks for, follows, or asks to end."""
 
-from matins.engine import wake
-from matins.errors import BadInput, Failure, quote
 from matins.model.item import Continuation, Item, new_item
 from matins.model.job import Job
 from matins.model.run import Run
 from matins.service import backend, lookup, rules
 from matins.service.rules import A_PERSON, Actor
 from matins.store import Store, runs, settings
+lazy from matins.engine import wake
+lazy from matins.errors import BadInput, Failure, quote
 lazy from matins.model import options
 lazy from matins.store import proposals
 

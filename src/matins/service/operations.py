@@ -4,19 +4,22 @@ from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from typing import NamedTuple
 
-from matins import agents, clock
+from matins import clock
 from matins.engine import upkeep, wake
 from matins.errors import BadInput, quote
-from matins.execute import checks, environment
-from matins.model import options, profiles, timing
+from matins.model import options
 from matins.model.job import PERSON, Job, Role, Spec
-from matins.service import backend, defaults, logins, prepare, relations, report, rules, save
-from matins.service.lookup import find
+from matins.service import backend, report, rules, save
 from matins.service.rules import A_PERSON, Actor
 from matins.store import Store, jobs, settings, values
+lazy from matins import agents
 lazy from matins.engine import claim, requests
+lazy from matins.execute import checks, environment
+lazy from matins.model import profiles, timing
 lazy from matins.model.message import Notice
 lazy from matins.notify import alerts
+lazy from matins.service import defaults, logins, prepare, relations
+lazy from matins.service.lookup import find
 lazy from matins.store import backup, items, secrets
 
 

@@ -10,7 +10,6 @@ from matins.errors import Failure
 from matins.model.budgets import ALL_JOBS, Spent
 from matins.model.job import Job
 from matins.model.message import Entry
-from matins.model.proposal import Proposal
 from matins.model.quota import Reading
 from matins.model.run import Run, Wait
 from matins.model.run import as_json as run_json
@@ -20,6 +19,7 @@ from matins.service.health import health
 from matins.store import Store, accounts, jobs, messages, proposals, runs, settings
 from matins.store import overview as queries
 from matins.store.overview import Mark, Owed, Ran
+lazy from matins.model.proposal import Proposal
 
 ROWS = 12
 """Of one kind. The rest are counted."""

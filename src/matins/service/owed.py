@@ -1,10 +1,10 @@
 """What jobs owe, and dropping it."""
 
-from matins.errors import BadInput, quote
 from matins.model.item import Item
-from matins.service import backend, lookup
+from matins.service import backend
 from matins.store import Store, items
-lazy from matins.service import rules
+lazy from matins.errors import BadInput, quote
+lazy from matins.service import lookup, rules
 
 
 def listed(store: Store, name: str | None) -> list[Item]:

@@ -6,16 +6,17 @@ from typing import NamedTuple
 lazy from concurrent.futures import ThreadPoolExecutor
 
 from matins import plain
-from matins.errors import BadInput, Failure, quote
-from matins.execute import environment
-from matins.model import profiles
 from matins.model.proposal import Proposal
-from matins.proposals import base, closing, pull_request
-from matins.proposals.git import Git
-from matins.service import lookup, timer
-from matins.store import Store, jobs, proposals, settings
-lazy from matins.proposals import merging
-lazy from matins.service import rules
+from matins.proposals import closing
+from matins.service import timer
+from matins.store import Store, proposals
+lazy from matins.errors import BadInput, Failure, quote
+lazy from matins.execute import environment
+lazy from matins.model import profiles
+lazy from matins.proposals import base, merging, pull_request
+lazy from matins.proposals.git import Git
+lazy from matins.service import lookup, rules
+lazy from matins.store import jobs, settings
 
 _MOST_REASON_CHARACTERS = 4000
 

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from matins.errors import BadInput, quote
 from matins.execute import checks
 from matins.model.job import Job
-from matins.service import lookup
 from matins.store import Store, jobs, settings
+lazy from matins.service import lookup
 
 MOST_JOBS = 100_000
 

@@ -3,15 +3,14 @@
 from typing import Any
 
 from matins import clock
-from matins.errors import Failure
-from matins.model import profiles
 from matins.model.job import Job
 from matins.service import backend
 from matins.store import Store, pending, settings
 lazy from matins.accounts import billing
 lazy from matins.engine import backlog
+lazy from matins.errors import Failure
 lazy from matins.execute import environment
-lazy from matins.model import timing
+lazy from matins.model import profiles, timing
 lazy from matins.model.mask import hide_address
 lazy from matins.model.options import OPTIONS
 lazy from matins.model.run import as_json as run_json

@@ -6,12 +6,12 @@ from typing import Literal, NamedTuple
 lazy import psutil
 
 from matins.clock import HOUR
-from matins.errors import BadInput, Failure, quote
-from matins.model import profiles
 from matins.model.job import PERSON, Job, Spec
-from matins.model.options import OPTIONS
 from matins.store import Store, jobs, settings
 lazy from matins.agents.pi import access
+lazy from matins.errors import BadInput, Failure, quote
+lazy from matins.model import profiles
+lazy from matins.model.options import OPTIONS
 lazy from matins.schedule import durations, slots
 lazy from matins.store import runs
 

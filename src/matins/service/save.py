@@ -1,14 +1,16 @@
 """The last step of a change: storing a job, enabled or not. Inside a transaction."""
 
-from matins.engine import planning, upkeep
+from matins.engine import upkeep
 from matins.errors import BadInput, quote
 from matins.model.job import Job
 from matins.notify import network
-from matins.service import backend, relations, rules
+from matins.service import backend, rules
 from matins.service.rules import Actor
 from matins.store import Store, jobs, sockets
+lazy from matins.engine import planning
 lazy from matins.execute import workspace
 lazy from matins.notify import alerts
+lazy from matins.service import relations
 
 
 def switched(store: Store, job: Job, old: Job | None, enable: bool, actor: Actor, now: int) -> Job:

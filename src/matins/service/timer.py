@@ -3,16 +3,16 @@
 import os
 import sys
 from collections.abc import Callable
-from contextlib import suppress
+lazy from contextlib import suppress
 
-from matins import clock, home
-from matins.engine import idle
-from matins.errors import Failure
-from matins.store import Error, Store, pending
-lazy from matins import timers
-lazy from matins.engine import detach, loop, recover, upgrade, wake
+from matins import home
+from matins.store import Error, Store
+lazy from matins import clock, timers
+lazy from matins.engine import detach, idle, loop, recover, upgrade, wake
 lazy from matins.engine.tick import tick as take_tick
+lazy from matins.errors import Failure
 lazy from matins.service import rules
+lazy from matins.store import pending
 
 
 def catch_up(store: Store) -> None:

@@ -3,10 +3,11 @@
 from collections.abc import Callable, Iterator
 
 from matins.agents.contract import Event
-from matins.execute import live, view
+from matins.execute import view
 from matins.model.run import Run
 from matins.service import backend
 from matins.store import Store
+lazy from matins.execute import live
 
 
 def lines(

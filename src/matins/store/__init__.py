@@ -6,7 +6,7 @@ lazy from collections.abc import Callable
 lazy from pathlib import Path
 
 from matins import home as state
-from matins.errors import Failure
+lazy from matins.errors import Failure
 lazy from matins.store import migrate
 
 TYPE_CHECKING = False

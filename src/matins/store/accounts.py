@@ -1,10 +1,11 @@
 """Queries on holds, on quota readings and on what was spent."""
 
 from matins.clock import HOUR
-from matins.model.budgets import ALL_JOBS, Spent
-from matins.model.holds import Hold
-from matins.model.quota import Reading
-from matins.store import Store, spend_log
+from matins.store import Store
+lazy from matins.model.budgets import ALL_JOBS, Spent
+lazy from matins.model.holds import Hold
+lazy from matins.model.quota import Reading
+lazy from matins.store import spend_log
 
 
 def holds(store: Store) -> dict[str, Hold]:

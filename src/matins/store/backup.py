@@ -8,7 +8,8 @@ lazy import shutil
 
 from matins import home, plain
 from matins.errors import Failure
-from matins.store import Store, jobs, spend_log
+from matins.store import Store, jobs
+lazy from matins.store import spend_log
 
 
 def path(store: Store) -> str:

@@ -1,8 +1,8 @@
 """An item as a row, and as JSON for a queue. Fields at their defaults are left out of the JSON."""
 
-import json
 from collections.abc import Mapping, Sequence
 from typing import Any
+lazy import json
 
 from matins.model.item import Continuation, Data, Event, Finds, Item
 

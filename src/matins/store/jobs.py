@@ -1,9 +1,9 @@
 """Queries on jobs."""
 
 import json
-import zlib
 from collections.abc import Iterator, Sequence
 from typing import Any
+lazy import zlib
 
 from matins.model.job import Job, Spec
 from matins.store import Store

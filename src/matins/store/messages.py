@@ -1,8 +1,8 @@
 """Queries on unsent messages, incidents and the inbox."""
 
-import json
 from collections.abc import Iterable, Sequence
 from typing import Any
+lazy import json
 
 from matins.model.message import Entry, Incident, Message, Notice
 from matins.store import Store

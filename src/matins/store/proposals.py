@@ -1,7 +1,7 @@
 """Queries on proposals."""
 
-from matins.model.proposal import Proposal
 from matins.store import Store
+lazy from matins.model.proposal import Proposal
 
 
 def get(store: Store, proposal_id: str) -> Proposal | None:

@@ -4,9 +4,9 @@ import json
 import os
 
 from matins.model.job import Job
-from matins.model.profiles import Defaults, Profile
 from matins.store import Store, values
 lazy from matins.model import settings
+lazy from matins.model.profiles import Defaults, Profile
 
 
 def get(store: Store, name: str) -> str | None:

@@ -8,8 +8,8 @@ from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 from matins import home as state
-from matins.errors import BadInput, Failure, quote, suggest
-from matins.locks import Lock
+lazy from matins.errors import BadInput, Failure, quote, suggest
+lazy from matins.locks import Lock
 lazy from matins.model.settings import TIMERS
 lazy from matins.timers import absence, launchd
 lazy from matins.timers.entry import Entry, Timer, Unusable, for_folder, require_importable

@@ -5,10 +5,8 @@ from collections.abc import Mapping
 lazy import tomllib
 
 from matins.agents import text
-from matins.agents.contract import (
-    Record,
-)
 from matins.errors import Failure, quote
+lazy from matins.agents.contract import Record
 
 
 def folder(env: Mapping[str, str]) -> str:

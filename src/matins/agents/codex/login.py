@@ -6,10 +6,10 @@ from contextlib import suppress
 
 from matins.agents import text
 from matins.agents.codex import folders
-from matins.agents.contract import Record
 from matins.agents.text import as_record, as_text
 from matins.errors import Failure
 from matins.model.login import Provider
+lazy from matins.agents.contract import Record
 
 _KEYS = ("OPENAI_API_KEY", "CODEX_API_KEY", "CODEX_ACCESS_TOKEN")
 

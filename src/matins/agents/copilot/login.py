@@ -3,8 +3,8 @@
 import os
 from collections.abc import Mapping, Sequence
 
-from matins.agents.copilot import folders
 from matins.model.login import Provider
+lazy from matins.agents.copilot import folders
 
 _TOKEN_VARIABLES = ("COPILOT_GITHUB_TOKEN", "GH_TOKEN", "GITHUB_TOKEN")
 _OWN_DETAILS = "TYPE WIRE_API WIRE_MODEL MODEL_ID AZURE_API_VERSION API_KEY_COMMAND"

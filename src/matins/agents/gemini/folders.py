@@ -6,11 +6,8 @@ import re
 from collections.abc import Mapping
 
 from matins.agents import text
-from matins.agents.contract import (
-    Record,
-    Request,
-)
 from matins.agents.text import as_record, as_text
+lazy from matins.agents.contract import Record, Request
 
 
 def folder(env: Mapping[str, str]) -> str:

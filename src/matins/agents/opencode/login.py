@@ -4,8 +4,8 @@ import os
 from collections.abc import Mapping, Sequence
 
 from matins.agents import providers, text
-from matins.agents.opencode import folders
 from matins.model.login import Provider
+lazy from matins.agents.opencode import folders
 
 _KNOWN = (
     Provider("anthropic", ("ANTHROPIC_API_KEY",), ("ANTHROPIC_BASE_URL",)),

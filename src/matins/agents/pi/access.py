@@ -4,12 +4,13 @@ import json
 import os
 from collections.abc import Sequence
 
-from matins.agents import private, text
+from matins.agents import text
 from matins.agents.allow import expression, reason, refusal
 from matins.agents.contract import (
     Record,
     Request,
 )
+lazy from matins.agents import private
 
 _TOOLS = {"read": ["read", "grep", "find", "ls"], "edit": ["read", "grep", "find", "ls", "edit", "write"]}
 _EXTENSION = os.path.join(os.path.dirname(__file__), "private.js")

@@ -6,10 +6,8 @@ from collections.abc import Mapping
 lazy import glob
 
 from matins.agents import text
-from matins.agents.contract import (
-    Record,
-)
 from matins.agents.text import as_record
+lazy from matins.agents.contract import Record
 
 
 def folder(env: Mapping[str, str]) -> str:

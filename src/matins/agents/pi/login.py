@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
 from matins.agents import providers, text
-from matins.agents.pi import folders
 from matins.model.login import Provider
+lazy from matins.agents.pi import folders
 
 _KNOWN = (
     Provider(

@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Sequence
 
-from matins.agents import errors, text
+from matins.agents import text
 from matins.agents.contract import (
     Event,
     Fault,
@@ -14,9 +14,10 @@ from matins.agents.contract import (
     Request,
     Tokens,
 )
-from matins.agents.pi import access, folders
 from matins.agents.text import as_count, as_number, as_record, as_records, as_text, text_of
-from matins.errors import quote, suggest
+lazy from matins.agents import errors
+lazy from matins.agents.pi import access, folders
+lazy from matins.errors import quote, suggest
 
 _DIALOGS = ("select", "confirm", "input", "editor")
 # These say again what `message_end` says.
