@@ -1,5 +1,6 @@
 """A run as a chat, for `show` and `run`."""
 
+import os
 import sys
 from collections import deque
 from collections.abc import Iterable
@@ -9,9 +10,10 @@ from matins.agents.contract import Event
 from matins.cli import live, out
 from matins.cli.log import took
 from matins.execute import view
-from matins.model.run import Run
+from matins.model.run import OPEN, Run
+from matins.notify import inbox
 from matins.service import transcripts
-from matins.store import Store, runs
+from matins.store import Error, Store, runs
 lazy from matins.sandbox import rules
 lazy from matins.service import manual
 
@@ -148,3 +150,13 @@ def _start_of(text: str) -> str:
         rest = lines[-1].count("\n") + 1
         shown.append(f"… {rest} more line{'s' * (rest > 1)}")
     return "\n".join(live.MARGIN + line for line in shown)
+
+
+def mark_read(store: Store, run: Run) -> None:
+    """What a person has been shown is no longer unread."""
+    if os.environ.get("MATINS_RUN_ID") or run.status in OPEN:
+        return
+    try:
+        inbox.run_seen(store, run.id, clock.now())
+    except Error:
+        pass  # It stays unread, and the command has still done what it was asked.

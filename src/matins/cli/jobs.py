@@ -45,7 +45,7 @@ def get_command(store: Store, args: Namespace) -> None:
 
 
 def whole(store: Store, job: Job) -> None:
-    now, shown = clock.now(), report.as_json(store, job, settings.defaults(store))
+    now, shown = clock.now(), report.options_shown(job, settings.defaults(store))
     state = report.state(job, now, all_paused_until=settings.all_paused_until(store))
     rows = [("name", job.id), ("state", out.state(state) + (f": {job.review}" if job.review else ""))]
     for option in OPTIONS.values():

@@ -14,7 +14,7 @@ from matins.model.job import Job
 from matins.model.run import OPEN, Run, as_json
 from matins.service import lookup, manual
 from matins.store import Store, runs
-lazy from matins.cli import chat, show
+lazy from matins.cli import chat
 lazy from matins.cli.show import by_id
 lazy from matins.errors import BadInput, Failure, quote
 lazy from matins.service import inputs, reopen
@@ -178,7 +178,7 @@ def _follow(store: Store, run: Run, quietly: bool) -> Run:
             return runs.get(store, run.id) or run
         run = manual.wait(store, begun) if quietly else chat.show(store, begun, follow=True)
         if not quietly:
-            show.seen(store, run)
+            chat.mark_read(store, run)
         if not (again := runs.get(store, run.next or "")):
             return run
         run = again

@@ -1,17 +1,14 @@
 """`show`."""
 
-import os
 import sys
 from argparse import ArgumentParser, Namespace
 
-from matins import clock
 from matins.cli import chat, log, out
 from matins.model.run import OPEN, Run, as_json
 from matins.service import backend, transcripts
-from matins.store import Error, Store, runs
+from matins.store import Store, runs
 lazy from matins.errors import BadInput, Failure, quote
 lazy from matins.model import options
-lazy from matins.notify import inbox
 lazy from matins.service import manual
 
 
@@ -43,7 +40,7 @@ def show_command(store: Store, args: Namespace) -> None:
         out.record(as_json(run, store.home))
     else:
         run = chat.show(store, run, follow=args.follow, meta=not args.no_meta, tail=_number(args.tail))
-        seen(store, run)
+        chat.mark_read(store, run)
 
 
 def _print_answer(store: Store, run: Run, follow: bool) -> None:
@@ -56,17 +53,7 @@ def _print_answer(store: Store, run: Run, follow: bool) -> None:
     elif run.status != "ok":
         raise Failure(f"the run {run.id} has no answer ({run.outcome}): {run.error}")
     if run.status == "ok" and not run.notes:  # Otherwise the inbox has more to say than was shown.
-        seen(store, run)
-
-
-def seen(store: Store, run: Run) -> None:
-    """What a person has been shown is no longer unread."""
-    if os.environ.get("MATINS_RUN_ID") or run.status in OPEN:
-        return
-    try:
-        inbox.run_seen(store, run.id, clock.now())
-    except Error:
-        pass  # It stays unread, and the command has still done what it was asked.
+        chat.mark_read(store, run)
 
 
 def by_id(store: Store, run_id: str, name: str | None) -> Run:

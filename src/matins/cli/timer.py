@@ -9,11 +9,11 @@ lazy import signal
 from matins import clock, plain
 from matins.cli import out
 from matins.service import backend, timer
-from matins.store import Store, settings
+from matins.store import Store, pending, settings
 lazy from matins.accounts import ledger
 lazy from matins.model.run import as_json
 lazy from matins.service import health
-lazy from matins.store import items, jobs, runs
+lazy from matins.store import jobs, runs
 
 
 def tick_flags(parser: ArgumentParser) -> None:
@@ -54,7 +54,7 @@ def status_command(store: Store, args: Namespace) -> None:
     found, counts, soonest = health.health(store, now), jobs.count(store), jobs.soonest(store, 1)
     going, queued, holds = (
         runs.running_anywhere(store),
-        items.in_states(store, "owed"),
+        pending.owing(store),
         ledger.standing(store, now),
     )
     paused, fleet = settings.all_paused_until(store), backend.survey(store, now)
@@ -96,7 +96,7 @@ def status_command(store: Store, args: Namespace) -> None:
     rows += [("next", f"{job.id}, {clock.local(job.next_at or 0)}") for job in soonest]
     rows += [("running", f"{run.job_id}, for {plain.span(now - (run.started_at or now))}") for run in going]
     if queued:
-        rows.append(("waiting", ", ".join(run.job_id for run in queued[:10]) + ", …" * (len(queued) > 10)))
+        rows.append(("waiting", ", ".join(queued[:10]) + ", …" * (len(queued) > 10)))
     rows += [("hold", str(hold)) for hold in holds] + (fleet.rows() if fleet else [])
     for name, text in [*rows, ("state", store.home)]:
         out.say(f"{out.paint(f'{name:<9}', 'dim')}{text}")

@@ -7,7 +7,7 @@ from matins.model.job import Job
 from matins.model.run import Run, fresh
 from matins.notify import alerts
 from matins.schedule import slots
-from matins.store import Store, items, jobs, runs, settings
+from matins.store import Store, items, jobs, pending, runs, settings
 
 BATCH = 200
 _WHY = {
@@ -51,7 +51,7 @@ def due(store: Store, job: Job, now: int) -> None:
 
 def owe_slot(store: Store, job: Job, slot: Item, now: int) -> None:
     """A job owes at most one in each folder, so a newer slot joins the one that it owes."""
-    if runs.is_claimed(store, job.key, slot.key):
+    if pending.is_claimed(store, job.key, slot.key):
         return
     slot = slot._replace(listed=not slot.is_look(job), is_poll=slot.is_look(job))
     older = items.slot_of(store, job.key, slot.folder)

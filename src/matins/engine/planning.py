@@ -30,7 +30,7 @@ def planned(store: Store, job: Job, after: int, now: int) -> Job:
     plan = job.plan()
     slot = None if is_used_up(job) else slots.next_slot(plan, after)
     for _ in range(_LONGEST_WALK):
-        if slot is None or not runs.is_claimed(store, job.key, slots.label(plan, slot)):
+        if slot is None or not pending.is_claimed(store, job.key, slots.label(plan, slot)):
             break
         slot = slots.next_slot(plan, slot)
     return job._replace(next_at=slot, planned_at=now)

@@ -75,7 +75,10 @@ def chosen(env: Variables, job: Job, profile: Profile) -> tuple[dict[str, str], 
         env = {name: value for name, value in env.items() if name not in withheld}
     private = logins.private_names(env, agent)
     result, sources = {name: value for name, value in env.items() if name not in private}, {}
+    stored = _names_stored(env, job, profile)
     for slot in logins.slots(agent, env):
+        if stored.isdisjoint(slot.names):
+            continue
         login = _in_force(slot, env, job, profile)
         if (
             login.source == SHELL
@@ -97,6 +100,12 @@ def command_to_store(job: Job, profile: Profile, names: Variables) -> str:
     if job.state == "guest" or profile.sources.stands_in_for:
         return f"matins profile set {profile.sources.name} {flags}"
     return f"matins edit {job.id} {flags}"
+
+
+def _names_stored(env: Variables, job: Job, profile: Profile) -> set[str]:
+    """In any place that `_in_force` looks. Of an agent's forty providers, few have any."""
+    agent, default = profile.agent or "", profile.sources.default or Profile()
+    return {*env, *profile.sources.env, *default.env, *default.logins.get(agent, ()), *of_shell(job, agent)}
 
 
 def _in_force(slot: Provider, env: Variables, job: Job, profile: Profile) -> Login:

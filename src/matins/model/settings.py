@@ -5,8 +5,8 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from matins.model import agent, options
 lazy from matins.errors import BadInput, quote, suggest
+lazy from matins.model import agent, options
 
 TIMERS = ("auto", "launchd", "windows", "wsl", "cron", "systemd", "none")
 _UNITS = {"k": 10**3, "m": 10**6, "g": 10**9, "t": 10**12}
@@ -80,10 +80,18 @@ SETTINGS = {
     "retention": Setting("how long transcripts are kept", "7d", _age),
     "retention-size": Setting("the most that one job's transcripts may take", "500MB", _size),
     "worktree-size": Setting("the most that kept worktrees may take", "5GB", _size),
-    "budget-day": Setting("the most that all jobs may spend in a day", read=options.budget),
-    "budget-month": Setting("the most that all jobs may spend in a month", read=options.budget),
-    "later-window": Setting("the hours in which the backlog runs", "00:00-06:00", options.hours),
-    "later-reserve": Setting("how much of a subscription's quota the backlog leaves", "25%", options.percent),
+    "budget-day": Setting(
+        "the most that all jobs may spend in a day", read=lambda text: options.budget(text)
+    ),
+    "budget-month": Setting(
+        "the most that all jobs may spend in a month", read=lambda text: options.budget(text)
+    ),
+    "later-window": Setting(
+        "the hours in which the backlog runs", "00:00-06:00", lambda text: options.hours(text)
+    ),
+    "later-reserve": Setting(
+        "how much of a subscription's quota the backlog leaves", "25%", lambda text: options.percent(text)
+    ),
     "sandbox": Setting("put the agents of new jobs in the sandbox", "false", _switch),
     "auto-resume": Setting("in Pi, set /timer by itself after a usage limit", "false", _switch),
     "notify": Setting("Apprise URLs for every job, with spaces between", read=_addresses, secret=True),

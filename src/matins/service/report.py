@@ -23,19 +23,14 @@ _OF_LAST_RUN = ("runId", "triggerKind", "status", "reason", "startedAt", "finish
 
 
 def as_json(store: Store, job: Job, defaults: profiles.Defaults) -> dict[str, Any]:
-    """Variables are given by name only, and addresses without their tokens."""
     last = runs.get(store, job.last_run) if job.last_run else None
     whole = run_json(last, store.home) if last else {}
-    profile, paused = profiles.in_force(job, defaults), job.paused_until
-    shown = {
+    paused = job.paused_until
+    return {
         "id": job.id,
         "enabled": job.state == "enabled",
         "state": job.state,
-        **{option.field: getattr(job.spec, key) for key, option in OPTIONS.items()},
-        "agent": profile.agent,
-        "model": profile.model,
-        "access": profile.access or "inherit",
-        "env": sorted(job.spec.env),
+        **options_shown(job, defaults),
         "zone": job.zone,
         "nextAt": clock.iso(job.next_at),
         "paused": bool(paused and paused > clock.now()),
@@ -46,6 +41,18 @@ def as_json(store: Store, job: Job, defaults: profiles.Defaults) -> dict[str, An
         "createdAt": clock.iso(job.created_at),
         "updatedAt": clock.iso(job.updated_at),
         "lastRun": {key: whole[key] for key in _OF_LAST_RUN} if last else None,
+    }
+
+
+def options_shown(job: Job, defaults: profiles.Defaults) -> dict[str, Any]:
+    """By field. Variables are given by name only, and addresses without their tokens."""
+    profile = profiles.in_force(job, defaults)
+    shown = {
+        **{option.field: getattr(job.spec, key) for key, option in OPTIONS.items()},
+        "agent": profile.agent,
+        "model": profile.model,
+        "access": profile.access or "inherit",
+        "env": sorted(job.spec.env),
     }
     if job.spec.notify:
         shown["notify"] = [hide_address(address) for address in job.spec.notify]

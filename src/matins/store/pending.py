@@ -90,3 +90,16 @@ def running_jobs(store: Store) -> set[int]:
     query = """SELECT job_key FROM runs WHERE status = 'running'
         UNION ALL SELECT job_key FROM runs WHERE status = 'remote running'"""
     return {row[0] for row in store.db.execute(query)}
+
+
+def is_claimed(store: Store, job_key: int, slot: str) -> bool:
+    query = """SELECT 1 FROM runs WHERE job_key = ?1 AND slot = ?2
+        UNION ALL SELECT 1 FROM items WHERE job_key = ?1 AND kind = 'slot' AND key = ?2"""
+    return store.db.execute(query, (job_key, slot)).fetchone() is not None
+
+
+def owing(store: Store) -> list[str]:
+    """The job's name for each item that is owed, in the order of the line."""
+    return [
+        row[0] for row in store.db.execute("SELECT job_id FROM items WHERE state = 'owed' ORDER BY +position")
+    ]

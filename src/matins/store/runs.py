@@ -37,12 +37,6 @@ def next_position(store: Store, now: int) -> int:
     return max(now, (store.db.execute("SELECT max(position) FROM runs").fetchone()[0] or 0) + 1)
 
 
-def is_claimed(store: Store, job_key: int, slot: str) -> bool:
-    query = """SELECT 1 FROM runs WHERE job_key = ?1 AND slot = ?2
-        UNION ALL SELECT 1 FROM items WHERE job_key = ?1 AND kind = 'slot' AND key = ?2"""
-    return store.db.execute(query, (job_key, slot)).fetchone() is not None
-
-
 def claimed_between(store: Store, name: str, first: int, last: int) -> int:
     query = """SELECT count(DISTINCT slot) FROM runs WHERE job_id = ?1 AND position >= ?2
         AND due_at BETWEEN ?2 AND ?3"""
