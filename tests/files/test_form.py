@@ -1,7 +1,4 @@
-import ast
 import os
-import re
-from pathlib import Path
 
 import pytest
 
@@ -137,15 +134,6 @@ def test_listed_folders_count_from_the_files_folder_too(read, tmp_path):
 
 def test_a_description_is_for_the_reader(read):
     assert read(swap("when:", "description: Daily: it's\n  - a note\nwhen:")).values == read(CLEAN).values
-
-
-def test_no_pattern_is_possessive():
-    """Python 3.11.2, which Debian 12 has, matches possessive quantifiers and atomic groups wrongly."""
-    for path in Path(folder.__file__).parents[1].rglob("*.py"):
-        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-            if isinstance(node, ast.Constant) and isinstance(text := node.value, str | bytes):
-                text = re.sub(r"\\.|\[[^]]*]", "x", text if isinstance(text, str) else text.decode("latin-1"))
-                assert not re.search(r"[x)\w.][*+?]\+|\(\?>", text.replace("C++", "")), path
 
 
 def test_the_other_flags_of_add_are_keys_too(read, tmp_path):

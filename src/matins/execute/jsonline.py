@@ -7,7 +7,7 @@ from matins.agents.contract import Record
 
 LONGEST_TEXT = 512 * 1024
 # Python widens a whole text to four bytes a character for one emoji, and decoding holds it twice.
-# A thousand escapes at a time: re keeps state for each, and Python 3.11.2 gets possessive patterns wrong.
+# A thousand escapes at a time: re keeps state for each.
 _CHARACTERS = re.compile(rb'[^"\\]*(?:\\(?:u....|[^u])[^"\\]*){0,1000}', re.DOTALL)
 
 

@@ -16,7 +16,6 @@ from matins.errors import BadInput, quote
 LONGEST = 5000
 """Lines."""
 
-# No pattern here is possessive, since Python 3.11.2, which Debian 12 has, matches those wrongly.
 _OPENS = re.compile(r"[\s\ufeff\u200b]*---+[^\S\n]*(?:yaml[^\S\n]*)?\n")
 _CLOSES = re.compile(r"^(?:---+|\.\.\.)[^\S\n]*(?:\n|\Z)", re.MULTILINE)
 _KEY = re.compile(r"""(["']?)([\w -]{1,200})\1\s{0,200}:(.*)""")
