@@ -107,9 +107,8 @@ def test_a_slow_command_that_ends_while_the_model_goes_on_was_not_cut_short(code
 def test_a_scripts_command_that_the_sandbox_stops_is_refused(codex):
     call = Call("exec", 'await tools.exec_command({cmd: "touch x", login: false})')
     run = codex.run([Reply(calls=[call]), "Done."], model=None)
-    assert run.report.denied == ["shell"] and "The sandbox stopped one of the commands." in run.texts(
-        "notice"
-    )
+    assert run.report.denied == ["shell"] and not os.listdir(codex.cwd)
+    assert len([words for words in run.texts("denied") + run.texts("notice") if "sandbox" in words]) == 1
 
 
 def test_with_no_sandbox_nothing_is_put_down_to_it(codex):

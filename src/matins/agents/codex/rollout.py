@@ -154,7 +154,7 @@ class Rollout:
             return self._refused(tool, error, script) if _REJECTED.match(error) else None
         is_shell, streamed = call.get("name") == "exec_command", call.get("streamed")
         head, _, printed = output.partition("\nOutput:\n")
-        # Codex leaves a command out of the stream when it takes its failure for the sandbox's doing.
+        # Codex 0.177 leaves a command out of the stream when it takes its failure for the sandbox's doing.
         blocked = is_shell and not streamed and _FAILED.search(head) and SANDBOX_WORDS.search(printed)
         if not (blocked or _REJECTED.match(output)):
             return None

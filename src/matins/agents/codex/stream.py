@@ -23,6 +23,8 @@ RETRY_LOG = "codex_core::responses_retry"
 SANDBOX_LOG = "codex_sandboxing::violation"
 # Only this log tells of an MCP server that did not start.
 MCP_LOG = "codex_mcp::rmcp_client"
+# It stands for the output of a command that the sandbox stopped at once (0.182.0).
+_DENIED = "Command denied by sandbox"
 _TOOLS = ("command_execution", "file_change", "mcp_tool_call", "web_search", "collab_tool_call")
 
 
@@ -62,7 +64,11 @@ class Stream(Launch):
             report.closed = True
             if not report.hopeless:
                 report.fault = _fault(as_text(as_record(record.get("error")).get("message")))
-        return (*refusals, record, *self._stopped_by_sandbox(as_record(record.get("item"))))
+        item = as_record(record.get("item"))
+        if item.get("exit_code") and item.get("aggregated_output") == _DENIED:
+            report.deny("shell")
+            return (*refusals, {"type": "refused", "tool": "shell", "text": _DENIED})
+        return (*refusals, record, *self._stopped_by_sandbox(item))
 
     def _stopped_by_sandbox(self, item: Record) -> list[Record]:
         """One that ran for a while first is in the stream, as a command that failed."""
