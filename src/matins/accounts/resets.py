@@ -46,7 +46,7 @@ def find(text: str, now: int, zone: str, any_date: bool = False) -> int | None:
     if field := re.search(_FIELD, text):
         return believed(now + durations.scale(field[1], 1 if field[2] else SECOND), now)
     leads = _CUE + r"[ :\"]{0,3}(?:(?:in|after|for|at|on) )?(?:about |~)?"
-    for lead in re.finditer(leads + r"|(?=\d{4}-\d\d-\d\d)" * any_date, text):
+    for lead in re.finditer(leads + (r"|(?=\d{4}-\d\d-\d\d)" if any_date else ""), text):
         rest = text[lead.end() : lead.end() + 100]
         if lengths := re.match(rf"(?:{_LENGTH},? ?(?:and )?)+", rest):
             parts = re.findall(_LENGTH, lengths[0])

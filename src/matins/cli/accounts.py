@@ -117,7 +117,11 @@ def _priced(tokens: int, cost: float, unpriced: int) -> float | None:
 
 def _row(row: tuple[str, int, float, int]) -> tuple[str, str, str]:
     price = _priced(*row[1:])
-    return row[0], plain.amount(row[1]), plain.dollars(price) + "+" * (row[3] > 0 and price is not None)
+    return (
+        row[0],
+        plain.amount(row[1]),
+        plain.dollars(price) + ("+" if row[3] > 0 and price is not None else ""),
+    )
 
 
 def _spent(spent: Spent) -> str:

@@ -148,7 +148,7 @@ def _start_of(text: str) -> str:
     shown = [line if len(line) <= _WIDEST else line[:_WIDEST] + "…" for line in lines[:_RESULT_LINES]]
     if len(lines) > _RESULT_LINES:
         rest = lines[-1].count("\n") + 1
-        shown.append(f"… {rest} more line{'s' * (rest > 1)}")
+        shown.append(f"… {plain.count(rest, 'more line')}")
     return "\n".join(live.MARGIN + line for line in shown)
 
 

@@ -36,7 +36,7 @@ def doctor_command(store: Store, args: argparse.Namespace) -> int:
             _show(finding)
         sys.stdout.flush()
     if not args.json:
-        out.say(f"\n{problems} problem{'s' * (problems > 1)} found." if problems else "\nNo problem found.")
+        out.say(f"\n{plain.count(problems, 'problem')} found." if problems else "\nNo problem found.")
     return 1 if problems else 0
 
 

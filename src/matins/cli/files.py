@@ -185,18 +185,18 @@ def _show_import(outcome: Outcome, args: Namespace) -> None:
         if len(outcome.leftovers) > _LISTED:
             lines.append(f"  and {len(outcome.leftovers) - _LISTED} more, which --json lists")
     new, (runs, transcripts, known) = sum(each.is_new for each in outcome.arrivals), outcome.runs
-    counts = f"{_some(new, 'job')}, {_some(runs, 'run')} and {_some(transcripts, 'transcript')}"
+    counts = (
+        f"{plain.count(new, 'job')}, {plain.count(runs, 'run')} and {plain.count(transcripts, 'transcript')}"
+    )
     lines.append(f"{'Would import' if args.dry_run else 'Imported'} {counts} from {outcome.folder}.")
     if known or new < len(outcome.arrivals):
-        lines.append(f"Here already: {_some(len(outcome.arrivals) - new, 'job')} and {_some(known, 'run')}.")
+        lines.append(
+            f"Here already: {plain.count(len(outcome.arrivals) - new, 'job')} and {plain.count(known, 'run')}."
+        )
     waiting = sum(each.old.enabled and each.is_new for each in outcome.arrivals)
     if waiting and not args.take_over:
         lines.append(
-            f'{args.tool} still fires {_some(waiting, "job")}. Try one with "matins run NAME", '
+            f'{args.tool} still fires {plain.count(waiting, "job")}. Try one with "matins run NAME", '
             "then repeat this command with --take-over."
         )
     out.say("\n".join(lines))
-
-
-def _some(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"

@@ -78,7 +78,7 @@ def _table(store: Store, listed: Iterable[Job], given: profiles.Defaults, stale:
         in_review = in_review or bool(job.review)
         rows.append(
             [
-                job.id + "*" * (job.key in stale),
+                job.id + ("*" if job.key in stale else ""),
                 out.state(report.state(job, now, running=job.key in going, all_paused_until=paused)),
                 f"{agent}@{job.spec.on}" if job.spec.on else agent,
                 job.created_by,

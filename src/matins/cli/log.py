@@ -78,7 +78,7 @@ def _row(run: Run) -> tuple[str, ...]:
         run.job_id,
         out.state(run.outcome + (f" x{run.slots}" if run.slots > 1 else "")),
         took(run),
-        "-" if run.tokens is None else plain.amount(run.tokens) + "!" * bool(unusual),
+        "-" if run.tokens is None else plain.amount(run.tokens) + ("!" if unusual else ""),
         plain.dollars(run.cost, run.estimated),
         plain.line(" ".join([*marks, (run.error or run.final_text or "")[:1000]]), 120),
     )

@@ -10,7 +10,7 @@ from matins import clock, plain
 from matins.cli import out
 from matins.model.budgets import Spent
 from matins.model.run import Run
-from matins.notify.wording import ago, count, when
+from matins.notify.wording import ago, when
 from matins.service import overview
 from matins.service.overview import ROWS, Overview
 from matins.store import Error, Store
@@ -58,7 +58,7 @@ def _show(seen: Overview, now: int) -> None:
     _spend(seen, now)
     _section("Next", [[job.id, _coming(job.next_at or now, paused, now)] for job, paused in seen.coming])
     unread = f"{seen.unread.total:,} unread: matins inbox" if seen.unread.total else "Nothing unread."
-    out.say(f"{count(enabled, 'job')} enabled, {disabled:,} disabled. {unread}")
+    out.say(f"{plain.count(enabled, 'job')} enabled, {disabled:,} disabled. {unread}")
     if any(each.kind in ("proposal", "review", "failing", "unread") for each in seen.concerns):
         out.say("To go through these on one screen: matins ui")
     elif not enabled:
@@ -69,10 +69,10 @@ def _owed(seen: Overview, now: int) -> None:
     lines = []
     for each in seen.owed[:ROWS]:
         why = plain.line(each.why or "it is about to start", 300)
-        text = f"{each.job_id}: {count(each.items, 'item')} for {plain.span(now - each.since)}: {why}"
+        text = f"{each.job_id}: {plain.count(each.items, 'item')} for {plain.span(now - each.since)}: {why}"
         lines.append((text, overview.remedy(each)))
     if rest := sum(each.items for each in seen.owed[ROWS:]):
-        lines.append((f"and {count(rest, 'more item')}", "matins queue"))
+        lines.append((f"and {plain.count(rest, 'more item')}", "matins queue"))
     _actions(out.paint("Owed", "bold"), lines)
 
 
@@ -83,14 +83,14 @@ def _ran(seen: Overview, now: int) -> None:
         return
     ok, failed = sum(each.ok for each in seen.ran), sum(each.failed for each in seen.ran)
     records = sum(each.records for each in seen.ran)
-    title = f"Ran since {since}: {'at least ' if records == MOST_RECORDS else ''}{count(ok + failed, 'run')}"
+    title = f"Ran since {since}: {'at least ' if records == MOST_RECORDS else ''}{plain.count(ok + failed, 'run')}"
     listed = {run.job_id for run in seen.latest}
     others = [each for each in seen.ran if each.job_id not in listed]
     notes = []
     if busy := [each for each in others if each.ok or each.failed or each.skipped]:
-        notes.append(f"and {count(len(busy), 'more job')}: {_counts(busy)}")
+        notes.append(f"and {plain.count(len(busy), 'more job')}: {_counts(busy)}")
     if idle := len(others) - len(busy):
-        notes.append(f"{count(idle, 'job')} found nothing to do")
+        notes.append(f"{plain.count(idle, 'job')} found nothing to do")
     if busy or any(each.ok + each.failed + each.skipped > 1 for each in seen.ran):
         start = clock.local(seen.since.position, "%Y-%m-%d %H:%M")
         notes.append(out.paint(f'[matins log --since "{start}"]', "dim"))

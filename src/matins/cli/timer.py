@@ -96,7 +96,7 @@ def status_command(store: Store, args: Namespace) -> None:
     rows += [("next", f"{job.id}, {clock.local(job.next_at or 0)}") for job in soonest]
     rows += [("running", f"{run.job_id}, for {plain.span(now - (run.started_at or now))}") for run in going]
     if queued:
-        rows.append(("waiting", ", ".join(queued[:10]) + ", …" * (len(queued) > 10)))
+        rows.append(("waiting", ", ".join(queued[:10]) + (", …" if len(queued) > 10 else "")))
     rows += [("hold", str(hold)) for hold in holds] + (fleet.rows() if fleet else [])
     for name, text in [*rows, ("state", store.home)]:
         out.say(f"{out.paint(f'{name:<9}', 'dim')}{text}")

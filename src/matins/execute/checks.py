@@ -44,7 +44,7 @@ def sound(store: Store, name: str, spec: Spec, given: Defaults, old: Spec | None
     if spec.sandbox or spec.net or spec.read or spec.write:
         rules.check(spec)
     if spec.on:
-        unfit = _set(spec, _NOT_ON_A_QUEUE) + ["--deliver " + spec.deliver] * (spec.deliver != "new")
+        unfit = _set(spec, _NOT_ON_A_QUEUE) + (["--deliver " + spec.deliver] if spec.deliver != "new" else [])
         _refuse(unfit, "--on, since that needs the state of one machine")
         _refuse(_set(spec, ["notify"]), '--on, since an address is a secret; set "notify" on the workers')
         return
@@ -56,7 +56,9 @@ def sound(store: Store, name: str, spec: Spec, given: Defaults, old: Spec | None
         raise BadInput("it has its agent from the profile alone; give it one with --agent")
     profile = profiles.resolve(spec, given)
     if profile.agent == "shell":
-        _refuse(_set(spec, _NOT_FOR_SHELL) + ["--deliver"] * (spec.deliver != "new"), "--agent shell")
+        _refuse(
+            _set(spec, _NOT_FOR_SHELL) + (["--deliver"] if spec.deliver != "new" else []), "--agent shell"
+        )
     else:
         for each in (profile, profiles.resolve(spec, given, fallback=True))[: 2 if spec.fallback else 1]:
             access(each.agent or "", each.access or "inherit", spec.allow)

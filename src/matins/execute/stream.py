@@ -57,7 +57,7 @@ class Stream:
         self._transcript.flush()
 
     def errors(self, chunk: bytes) -> None:
-        *lines, rest = (self._error_line + self.stderr.feed(chunk) + "\n" * (not chunk)).split("\n")
+        *lines, rest = (self._error_line + self.stderr.feed(chunk) + ("\n" if not chunk else "")).split("\n")
         self._error_line = rest[:_PIECE]
         for line in filter(None, lines) if self.launch.structured else ():
             self.launch.feed_error(line)

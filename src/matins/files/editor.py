@@ -101,7 +101,7 @@ def _open(path: str) -> None:
     finally:
         signal.signal(signal.SIGINT, usual)
     if status:
-        advice = "; name another in EDITOR" * (status == 127)
+        advice = "; name another in EDITOR" if status == 127 else ""
         raise Failure(f"the editor {quote(editor or 'vi')} ended with status {status}{advice}")
 
 

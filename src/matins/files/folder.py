@@ -56,7 +56,7 @@ def read(target: str | None, known: Container[str]) -> Reading:
 
 
 def refusal(problems: list[str]) -> BadInput:
-    more = [f"and {len(problems) - 20} more"] * (len(problems) > 20)
+    more = [f"and {len(problems) - 20} more"] if len(problems) > 20 else []
     return BadInput("\n".join(problems[:20] + more))
 
 

@@ -115,7 +115,7 @@ def write(job: Job, *, folder: str | None = None, named: bool = False) -> str:
         spec = spec._replace(
             cwd=_near(spec.cwd, folder), env_file=spec.env_file and _near(spec.env_file, folder)
         )
-    lines = [f"name: {front.show(job.id)}"] * named
+    lines = [f"name: {front.show(job.id)}"] if named else []
     for option in options.OPTIONS.values():
         value = getattr(spec, option.key)
         if option.key == "prompt" or value == option.default:

@@ -49,7 +49,7 @@ def request(file: Form, job: Job | None, last: Mapping[str, str] | None) -> Requ
     # A change fills in some keys that a file leaves out, such as the agent.
     kept = [key for key in differing if key not in fresh and key in said]
     unlisted = [f"env {name}" for name in spec.env if name not in variables]
-    unlisted += ["notify"] * bool(spec.notify and "notify" not in wanted)
+    unlisted += ["notify"] if spec.notify and "notify" not in wanted else []
     return Request(changes, enable, kept, unlisted)
 
 
@@ -73,4 +73,4 @@ def differences(old: Job | None, new: Job) -> list[tuple[str, str | None, str | 
         if getattr(before, key) != getattr(new.spec, key)
     ]
     was, now = (job is not None and job.state == "enabled" for job in (old, new))
-    return found + [("enabled", show("", was) if old else None, show("", now))] * (was != now)
+    return found + ([("enabled", show("", was) if old else None, show("", now))] if was != now else [])

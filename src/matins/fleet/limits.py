@@ -43,7 +43,7 @@ def vetted(store: Store, definition: Json, limits: Limits) -> Spec:
         _wholly_confined(sent.id, spec)
     used = [profiles.resolve(spec, given, fallback=fallback) for fallback in (False, True)]
     needs = ["--" + options.OPTIONS[key].flag for key in _AS_GOOD_AS_A_SHELL if getattr(spec, key)]
-    needs += ["--agent shell"] * any(profile.agent == "shell" for profile in used)
+    needs += ["--agent shell"] if any(profile.agent == "shell" for profile in used) else []
     if needs and not limits.allow_shell:
         raise Failure(
             f"the job has {' and '.join(needs)}, and this worker was not started with --allow-shell"

@@ -10,6 +10,7 @@ from matins.fleet import calls, server
 from matins.fleet.wire import Json
 from matins.model.holds import Hold
 from matins.store import Store, fleet, values
+lazy from matins import plain
 
 
 class Queue(NamedTuple):
@@ -46,7 +47,7 @@ class Survey(NamedTuple):
     def rows(self) -> list[tuple[str, str]]:
         rows = [("temporal", self.problem or self.server)]
         for queue in self.queues:
-            jobs = f"{queue.jobs} enabled job{'s' * (queue.jobs != 1)}"
+            jobs = f"{plain.count(queue.jobs, 'enabled job')}"
             rows.append(("queue", f"{queue.name}: {jobs}" + ("" if queue.served else "; it has no worker")))
             for each in queue.workers:
                 load = (
@@ -54,7 +55,7 @@ class Survey(NamedTuple):
                     if each["running"] is None
                     else f"running {each['running']} of {each['places']}"
                 )
-                shell = " and shell" * each["allow_shell"]
+                shell = " and shell" if each["allow_shell"] else ""
                 takes = f"up to {each['max_access']} access{shell} in {', '.join(each['roots'])}"
                 rows.append(("worker", f"{each['worker']}: {load}; {takes}"))
             rows += [("hold", f"on {queue.name}, {hold}") for hold in queue.holds]

@@ -28,6 +28,7 @@ from matins.fleet.limits import Limits
 from matins.fleet.worker_flow import WorkerFlow
 from matins.model.run import Run
 from matins.store import Error, Store, fleet, runs, values
+lazy from matins import plain
 
 _LISTED_FOR = timedelta(days=1)
 """How long `status` goes on naming a worker that has died."""
@@ -105,7 +106,7 @@ async def _work(to: server.Address, post: Post, lifeline: str, voice: Voice) -> 
     activities.closing = True
     no_more = asyncio.create_task(workers[0].shutdown())
     if going := await activities.stored(runs.running):
-        voice.warn(f"waiting for {len(going)} run{'s' * (len(going) > 1)} to end; a second signal interrupts")
+        voice.warn(f"waiting for {plain.count(len(going), 'run')} to end; a second signal interrupts")
     deadline = time.monotonic() + _TIME_TO_LEAVE
     while (activities.tasks or not no_more.done()) and time.monotonic() < deadline:
         await asyncio.sleep(0.05)

@@ -39,7 +39,7 @@ def failure(run: Run, incident: Incident | None = None) -> Notice:
 
 def recovery(run: Run, ended: Sequence[Incident], *, with_answer: bool) -> Notice:
     news = [
-        f"It works again, after {count(incident.runs, 'failed run')} ({incident.kind}) "
+        f"It works again, after {plain.count(incident.runs, 'failed run')} ({incident.kind}) "
         f"since {when(incident.since)}."
         for incident in ended
         if incident.subject.startswith("job ")
@@ -118,7 +118,7 @@ def followers_missed(run: Run, error: str) -> Notice:
 
 
 def unsent(shown_address: str, lost: int, error: str) -> Notice:
-    body = f"Gave up on {count(lost, 'message')} after a day: {error}\nTry it: matins notify test"
+    body = f"Gave up on {plain.count(lost, 'message')} after a day: {error}\nTry it: matins notify test"
     return Notice("failure", plain.line(f"Cannot notify {shown_address}"), body)
 
 
@@ -132,10 +132,6 @@ def when(instant: int) -> str:
 
 def ago(instant: int, now: int) -> str:
     return f"{plain.span(now - instant)} ago" if now - instant >= 10 * clock.SECOND else "just now"
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def _name(run: Run) -> str:

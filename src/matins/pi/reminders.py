@@ -157,9 +157,8 @@ def _cancel(session: Session, name: str, words: list[str], now: int) -> str:
     with operations.together(store):
         for each in names:
             operations.delete(store, each, now)
-    return (
-        f"Cancelled {', '.join(names)}."
-        + " A message that is in Pi's queue already will still arrive." * is_queued
+    return f"Cancelled {', '.join(names)}." + (
+        " A message that is in Pi's queue already will still arrive." if is_queued else ""
     )
 
 

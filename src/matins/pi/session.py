@@ -48,4 +48,4 @@ def moment(instant: int, now: int, *, seconds: bool = False) -> str:
     """In local time, with as much of the date as it takes."""
     day = "" if clock.local(instant, "%F") == clock.local(now, "%F") else "%a "
     day = day if abs(instant - now) < 6 * clock.DAY else "%a %Y-%m-%d "
-    return clock.local(instant, day + "%H:%M" + ":%S" * seconds)
+    return clock.local(instant, day + "%H:%M" + (":%S" if seconds else ""))

@@ -154,8 +154,8 @@ class Timer:
             return "No timer is running."
         operations.delete(session.store, self.job.id, now)
         is_queued = self.run and self.run.status == "running" and self.run.start.inside
-        return "Timer cancelled." + " Its message is in Pi's queue already, and will still arrive." * bool(
-            is_queued
+        return "Timer cancelled." + (
+            " Its message is in Pi's queue already, and will still arrive." if is_queued else ""
         )
 
     def _reset(self, now: int) -> int | None:

@@ -13,6 +13,7 @@ from matins.schedule import wall, zones
 from matins.schedule.model import LAST, LAST_WEEKDAY, LEAST_INTERVAL, Schedule
 from matins.schedule.unclear import Unclear
 from matins.schedule.words import MONTHS, WEEKDAYS
+lazy from matins import plain
 
 _MACROS = {
     "@hourly": "0 * * * *",
@@ -132,7 +133,7 @@ def split(text: str) -> tuple[list[str], str] | None:
 def parse(fields: list[str], text: str) -> Schedule:
     if len(fields) not in (5, 6):
         raise BadInput(
-            f"the cron expression {quote(text)} has {len(fields)} field{'s' * (len(fields) != 1)}; "
+            f"the cron expression {quote(text)} has {plain.count(len(fields), 'field')}; "
             'write five (minute, hour, day, month, weekday), as in "0 9 * * 1-5",'
             " or six with seconds first"
         )

@@ -37,7 +37,7 @@ def _reading(schedule: Schedule, zone: str) -> str:
             text += " from midnight"
         elif schedule.window:
             start, end = schedule.window
-            text += f" from {_clock(start)} to {_clock(end % DAY)}" + " the next day" * (end >= DAY)
+            text += f" from {_clock(start)} to {_clock(end % DAY)}" + (" the next day" if end >= DAY else "")
         text += _filter(schedule)
     elif schedule.spread:
         ranges = [f"between {_clock(at)} and {_clock(at + schedule.spread)}" for at in schedule.clocks]
@@ -67,7 +67,7 @@ def _reading(schedule: Schedule, zone: str) -> str:
     if schedule.until_at is not None:
         ends.append("until " + _moment(wall.at(schedule.until_at, zone)))
     if schedule.times:
-        ends.append("at most " * bool(ends) + _count(schedule.times, "time"))
+        ends.append(("at most " if ends else "") + _count(schedule.times, "time"))
     by_clock = schedule.kind != "interval" or schedule.window or schedule.until or schedule.until_at
     return ", ".join([text, *ends]) + (f" ({zones.show(zone)})" if by_clock or starts is not None else "")
 
@@ -90,7 +90,7 @@ def _filter(schedule: Schedule) -> str:
     if schedule.weekdays == (0, 1, 2, 3, 4):
         weekly = ["weekdays"]
     if not (schedule.monthdays or schedule.nth):
-        return f" on {_list(weekly)}" * bool(weekly) + f" in {months}" * bool(months)
+        return (f" on {_list(weekly)}" if weekly else "") + (f" in {months}" if months else "")
     counted = [f"the {_NTH[n]} {_DAYS[day]}" for n, day in schedule.nth]
     numbers = [_ordinal(day) for day in schedule.monthdays if day > 0]
     dates = _list(numbers + [_SPECIAL[day] for day in schedule.monthdays if day < 0])
@@ -105,7 +105,7 @@ def _filter(schedule: Schedule) -> str:
     if not (weekly or counted):
         return text
     if schedule.either:
-        return f"{text} and also on {_list(weekly + counted)}" + f" in {months}" * bool(months)
+        return f"{text} and also on {_list(weekly + counted)}" + (f" in {months}" if months else "")
     return f"{text}, but only on {_list(weekly + counted)},"
 
 
@@ -122,7 +122,9 @@ def _cron_times(schedule: Schedule) -> str:
     if len(hours) == hours[-1] - hours[0] + 1:
         first = hours[0] * HOUR + minutes[0] * MINUTE + seconds[0] * SECOND
         last = hours[-1] * HOUR + minutes[-1] * MINUTE + seconds[-1] * SECOND
-        return f"{text}{' of every hour' * ('every' not in text)} from {_clock(first)} to {_clock(last)}"
+        return (
+            f"{text}{' of every hour' if 'every' not in text else ''} from {_clock(first)} to {_clock(last)}"
+        )
     return f"{text} of hours {_list([str(hour) for hour in hours])}"
 
 
@@ -130,7 +132,7 @@ def _field(values: Sequence[int], size: int, unit: str) -> str:
     step = size // len(values)
     if len(values) > 1 and list(values) == list(range(0, size, step)) and size % step == 0:
         return "every " + _count(step, unit).removeprefix("1 ")
-    return f"at {unit}{'s' * (len(values) > 1)} {_list([str(value) for value in values])}"
+    return f"at {unit}{'s' if len(values) > 1 else ''} {_list([str(value) for value in values])}"
 
 
 def _length(months: int, ms: int) -> str:
@@ -140,12 +142,12 @@ def _length(months: int, ms: int) -> str:
         if count:
             parts.append(_count(count, unit))
     if ms:
-        parts.append(f"{ms / SECOND:g} second{'s' * (ms != SECOND)}")
+        parts.append(f"{ms / SECOND:g} second{'s' if ms != SECOND else ''}")
     return _list(parts)
 
 
 def _count(count: int, unit: str) -> str:
-    return f"{count} {unit}{'s' * (count != 1)}"
+    return f"{count} {unit}{'' if count == 1 else 's'}"
 
 
 def _ordinal(number: int) -> str:

@@ -48,7 +48,7 @@ def parse(text: str) -> int:
     for count, unit in zip(words[::2], words[1::2], strict=False):
         count = "1" if count in ("a", "an") else str(NUMBERS.get(count, count))
         if unit not in UNITS:
-            hint = suggest(unit, ("seconds", "minutes", "hours", "days", "weeks")) * (unit[:2] != "mo")
+            hint = suggest(unit, ("seconds", "minutes", "hours", "days", "weeks")) if unit[:2] != "mo" else ""
             break
         if count[-1] not in "0123456789" or UNITS[unit] >= larger or re.search("[0-9],[0-9]", plain):
             break

@@ -181,7 +181,11 @@ def pause(store: Store, name: str | None, until: int | None, now: int) -> None:
 def resume(store: Store, name: str | None, now: int) -> list[str]:
     """With no name, every pause ends. Returns notes."""
     _pause(store, name, None, now)
-    return ['All jobs are paused too; "matins resume" ends that.'] * (settings.all_paused_until(store) > now)
+    return (
+        ['All jobs are paused too; "matins resume" ends that.']
+        if settings.all_paused_until(store) > now
+        else []
+    )
 
 
 def needs_timer(job: Job) -> bool:

@@ -183,7 +183,7 @@ def _of_the_machine(store: Store, now: int) -> Iterator[Concern]:
 def _of_sending(store: Store) -> Iterator[Concern]:
     for late in outbox.backlog(store):
         if late.error:
-            text = f"{wording.count(late.messages, 'message')} not yet sent to {late.address}: {late.error}"
+            text = f"{plain.count(late.messages, 'message')} not yet sent to {late.address}: {late.error}"
             yield Concern("unsent", text, "matins notify")
     if problem := heartbeat.problem(store):
         yield Concern("heartbeat", problem, "matins notify test")
@@ -214,7 +214,7 @@ def _failing(store: Store, entry: Entry) -> Concern:
 
 
 def _aside(owed: Owed) -> Concern:
-    text = f"{owed.job_id} has {wording.count(owed.items, 'item')} set aside: {owed.why}"
+    text = f"{owed.job_id} has {plain.count(owed.items, 'item')} set aside: {owed.why}"
     return Concern("aside", text, f"matins retry {owed.job_id}")
 
 
@@ -240,5 +240,5 @@ def _few[Thing](
 ) -> list[Concern]:
     found = list(map(word, things[:ROWS]))
     if more := len(things[ROWS:]):
-        found.append(Concern(found[0].kind, f"and {wording.count(more, noun)}{after}", command))
+        found.append(Concern(found[0].kind, f"and {plain.count(more, noun)}{after}", command))
     return found

@@ -60,7 +60,7 @@ def _with_end(job: Job, now: int) -> str:
     """A loop that nobody ends would go on spending."""
     schedule = timing.scheduled(job._replace(zone=timing.zone(job)), now).plan().schedule
     endless = not schedule.has_end and schedule.has_slots
-    return job.spec.when + " for 7 days" * endless
+    return f"{job.spec.when} for 7 days" if endless else job.spec.when
 
 
 def _located(store: Store, job: Job, actor: Actor) -> Job:

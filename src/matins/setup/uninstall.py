@@ -9,6 +9,7 @@ from matins.errors import Failure
 from matins.locks import is_held
 from matins.service import rules
 from matins.store import Error, Store, jobs, runs
+lazy from matins import plain
 
 
 class Outcome(NamedTuple):
@@ -31,7 +32,8 @@ def everything(store: Store) -> Outcome:
         noted = None
     for agent in setup.AGENTS:
         try:
-            removed += [agent] * setup.remove(agent).changed
+            if setup.remove(agent).changed:
+                removed.append(agent)
         except Failure as error:
             problems.append(f"the tools may still be set up in {agent}: {error}")
     return Outcome(noted and noted.kind, removed, problems, _left(store))
@@ -53,7 +55,7 @@ def _left(store: Store) -> list[str]:
     try:
         if enabled := jobs.count(store)["enabled"]:
             left.append(
-                f"{enabled} enabled job{'s' * (enabled > 1)}, which will not fire once the next minute is over;"
+                f"{plain.count(enabled, 'enabled job')}, which will not fire once the next minute is over;"
                 ' "matins enable NAME" on any job brings the timer back'
             )
         if going := [run.job_id for run in runs.running(store)]:

@@ -25,7 +25,7 @@ def get(store: Store, run_id: str) -> Run | None:
 
 def add_copies(store: Store, runs: Iterable[Run]) -> int:
     """Records that were made elsewhere, by a queue or another tool. Returns how many were new."""
-    # To bind None takes sqlite3 (3.11) ten times as long as a number, so empty columns are left out.
+    # To bind None takes sqlite3 (3.15) nearly twice as long as a number, so empty columns are left out.
     columns = zip((*rows.RUN_COLUMNS, "details"), zip(*map(rows.run_row, runs), strict=True), strict=False)
     filled = {name: cells for name, cells in columns if cells.count(None) < len(cells)}
     query = f"""INSERT INTO runs ({", ".join(filled)}, not_before, launches) VALUES ({"?, " * len(filled)}0, 0)

@@ -39,7 +39,7 @@ def start(request: Request) -> Launch:
             raise Failure(f"Claude Code's session {quote(request.session)} is gone")
         # With the snapshot on, a resumed session keeps the instructions of its first run.
         args += [f"--resume={request.session}", "--system-prompt-snapshot", "off"]
-        args += ["--fork-session"] * request.fork
+        args += ["--fork-session"] if request.fork else []
     if text.is_command(request.prompt):
         args.append("--replay-user-messages")
     # With --print, Claude Code runs the hooks and servers of any folder.

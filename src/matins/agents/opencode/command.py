@@ -30,10 +30,10 @@ def start(request: Request) -> Launch:
     if request.effort:
         launch.args.append(f"--variant={request.effort}")
     if request.session:
-        launch.args += [f"--session={request.session}", *["--fork"] * request.fork]
+        launch.args += [f"--session={request.session}", *(["--fork"] if request.fork else [])]
     if request.access != "inherit":
         # This says yes to all that would be asked, so that the denials alone decide.
-        launch.args += ["--auto", *["--agent=matins"] * bool(tools)]
+        launch.args += ["--auto", *(["--agent=matins"] if tools else [])]
     if database := folders.database(request):
         launch.env["OPENCODE_DB"] = launch.report.session_file = database
 
@@ -81,7 +81,7 @@ def _environment(request: Request, instructions: list[str]) -> dict[str, str]:
             value = {"*": theirs} | value
         settings[name] = value
     limits = {
-        "tools": tools and [*tools, *["bash"] * bool(allowed)],
+        "tools": tools and [*tools, *(["bash"] if allowed else [])],
         "allow": list(allowed),
         "effort": request.effort,
         "hidden": private.paths(request) if tools else [],

@@ -124,7 +124,7 @@ class Stream(Launch):
         report.closed |= self.may_end and exit_code == 0
         if report.session_file and not os.path.exists(report.session_file):
             report.session_file = None
-        return self.first + [{"type": "text", "part": {"text": report.draft}}] * bool(report.draft)
+        return self.first + ([{"type": "text", "part": {"text": report.draft}}] if report.draft else [])
 
 
 def _fault(error: Record) -> Fault:

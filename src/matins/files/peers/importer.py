@@ -134,7 +134,7 @@ def _job(store: Store, tool: str, old: OldJob, now: int) -> Arrival:
     change = operations.create(store, name, old.changes, now, jitter=old.jitter, created_at=old.created_at)
     sources.mark_imported(store, _origin(tool, old), str(change.job.key))
     sources.mark_imported(store, f"{tool} history {ascii(old.id)}", str(change.job.key))
-    renamed = [f"the name {quote(old.name)} was taken"] * (name != old.name)
+    renamed = [f"the name {quote(old.name)} was taken"] if name != old.name else []
     return Arrival(old, change.job, True, [*renamed, *old.notes, *plan.news(change)])
 
 
@@ -207,5 +207,5 @@ def _is_held(store: Store, name: str) -> bool:
 def _free(name: str, tool: str, is_taken: Callable[[str], bool]) -> str:
     if not is_taken(name):
         return name
-    others = (f"{name[:48]}-{tool}{f'-{number}' * (number > 1)}" for number in count(1))
+    others = (f"{name[:48]}-{tool}{f'-{number}' if number > 1 else ''}" for number in count(1))
     return next(other for other in others if not is_taken(other))
