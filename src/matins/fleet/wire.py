@@ -11,7 +11,7 @@ from matins.model.run import Run, Session
 from matins.store import item_rows, rows
 from matins.store.format1 import OldRun
 
-type Json = dict[str, Any]
+Json = dict[str, Any]  # The converter of temporalio 1.39 cannot read an alias made with `type`.
 
 JOB, LEDGER, WORKER = "matins.job", "matins.ledger", "matins.worker"
 """The types of workflow."""
