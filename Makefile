@@ -17,13 +17,12 @@ pi: $(VENV)/developer
 tools: $(VENV)/developer
 	$(BIN)/python scripts/tools.py all
 
-# The tests that lean on a dependency, with the lowest version of each, on the system's own Python.
-OLDEST ?= /usr/bin/python3
+# The tests that lean on a dependency, with the lowest version of each.
 LOWEST_TESTS := tests/schedule/test_written.py tests/schedule/test_durations_and_zones.py tests/files/test_form.py \
 	tests/execute/test_jsonline.py tests/agents/test_prices.py tests/timers/test_sweep.py tests/mcp/test_server.py \
 	tests/notify/test_outbox.py tests/tui/test_pages.py
 test-lowest: $(VENV)/developer pi
-	$(BIN)/uv venv -q --clear --python $(OLDEST) $(VENV)/lowest
+	$(BIN)/uv venv -q --clear --python $(BIN)/python $(VENV)/lowest
 	$(BIN)/uv pip install -q --python $(VENV)/lowest --resolution lowest-direct -e .
 	$(BIN)/uv pip install -q --python $(VENV)/lowest hypothesis jeepney pytest pytest-timeout pytest-xdist
 	$(VENV)/lowest/bin/python -m pytest -n auto $(or $(ARGS),$(LOWEST_TESTS))
