@@ -13,12 +13,12 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 90
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           fetch-depth: 0 # The tests of an upgrade run the released version.
-      - uses: actions/setup-python@v5
+      - uses: actions/setup-python@v7
         with:
-          python-version: "3.11"
+          python-version-file: .python-version
       # Root, for the packages and for the namespaces of the private cron.
       - run: sudo env "PATH=$PATH" CI=true .ci/run
 
@@ -33,12 +33,12 @@ jobs:
       run:
         shell: bash
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           fetch-depth: 0 # The tests of an upgrade run the released version.
-      - uses: actions/setup-python@v5
+      - uses: actions/setup-python@v7
         with:
-          python-version: "3.13"
+          python-version-file: .python-version
       # Only .ci/run installs the other agents and Temporal, so here their tests skip.
       - run: make test PYTHON=python
       - name: Let the system's own timer start a run
