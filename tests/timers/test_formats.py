@@ -105,7 +105,7 @@ def test_with_no_timer_nothing_is_touched(tmp_path):
 def test_every_name_of_a_venvs_python_gives_the_same_entry(tmp_path):
     (tmp_path / "bin").mkdir()
     (tmp_path / "pyvenv.cfg").touch()
-    names = ["python.exe", "pythonw.exe"] if sys.platform == "win32" else ["python", "python3", "python3.11"]
+    names = ["python.exe", "pythonw.exe"] if sys.platform == "win32" else ["python", "python3", "python3.15"]
     assert {lasting(str(tmp_path / "bin" / name)) for name in names} == {str(tmp_path / "bin" / names[0])}
 
 

@@ -57,7 +57,7 @@ def for_folder(home: str) -> Entry:
 
 def lasting(python: str) -> str:
     """A path to this Python that an upgrade keeps. Links are not followed: that would leave the venv."""
-    # In a venv, python3.11 goes with that version, and pythonw.exe would count as another entry.
+    # In a venv, python3.15 goes with that version, and pythonw.exe would count as another entry.
     folder = os.path.dirname(python)
     if os.path.exists(os.path.join(folder, os.pardir, "pyvenv.cfg")) or sys.platform == "win32":
         python = os.path.join(folder, "python.exe" if sys.platform == "win32" else "python")
