@@ -20,7 +20,10 @@ tools: $(VENV)/developer
 # The tests that lean on a dependency, with the lowest version of each.
 LOWEST_TESTS := tests/schedule/test_written.py tests/schedule/test_durations_and_zones.py tests/files/test_form.py \
 	tests/execute/test_jsonline.py tests/agents/test_prices.py tests/timers/test_sweep.py tests/mcp/test_server.py \
-	tests/notify/test_outbox.py tests/tui/test_pages.py
+	tests/notify/test_outbox.py tests/tui/test_pages.py \
+	tests/cli/test_commands.py::test_the_shell_completes_job_names \
+	tests/keys/test_masks.py::test_a_run_masks_the_secrets_of_its_env_file_and_no_other_word \
+	tests/notify/test_services.py::test_a_timer_trusts_the_persons_certificates_and_no_others
 test-lowest: $(VENV)/developer pi
 	$(BIN)/uv venv -q --clear --python $(BIN)/python $(VENV)/lowest
 	$(BIN)/uv pip install -q --python $(VENV)/lowest --resolution lowest-direct -e .
