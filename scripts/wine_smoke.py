@@ -19,6 +19,9 @@ from tests.rig.model import ModelServer
 
 REPOSITORY = Path(__file__).resolve().parents[1]
 PI = agents.TOOLS / "npm/node_modules/.bin/pi"
+PYTHON = (REPOSITORY / ".python-version").read_text().strip()
+# Node 26.15 aborts under Wine 8 as V8 reserves its memory ("SegmentedTable::InitializeTable").
+NODE = "22"
 
 # Wine 8 lacks the calls behind these.
 FOR_PSUTIL = """\
@@ -37,7 +40,7 @@ def windows(path):
 
 async def install_python_and_node(prefix):
     records = await rattler.solve(
-        ["conda-forge"], ["python=3.12", "nodejs=22"], platforms=["win-64", "noarch"]
+        ["conda-forge"], [f"python={PYTHON}", f"nodejs={NODE}"], platforms=["win-64", "noarch"]
     )
     programs = [record for record in records if record.subdir == "win-64"]
     await rattler.install(programs, prefix, platform=rattler.Platform("win-64"), show_progress=False)
@@ -46,7 +49,7 @@ async def install_python_and_node(prefix):
 def build(root, env):
     prefix, packages = root / "python", root / "python/Lib/site-packages"
     asyncio.run(install_python_and_node(prefix))
-    target = ["--python-platform", "windows", "--python-version", "3.12", "--target", packages]
+    target = ["--python-platform", "windows", "--python-version", PYTHON, "--target", packages]
     subprocess.run([sys.executable, "-m", "uv", "pip", "install", "-q", *target, REPOSITORY], check=True)
     (prefix / "DLLs/_wmi.pyd").unlink()
     (packages / "sitecustomize.py").write_text(FOR_PSUTIL)
