@@ -76,7 +76,7 @@ def as_nobody(scratch):
         Path(path).resolve()
         for path in (sys.base_prefix, sys.prefix, agents.TOOLS, Path(__file__).parents[2])
     ]
-    needed.append(scratch)
+    needed += [Path(sys.base_prefix), scratch]  # A venv may reach its Python through a link.
     closed = {folder for path in needed for folder in path.parents if not folder.stat().st_mode & 1}
     view = [word for folder in sorted(closed) for word in ("--tmpfs", folder)]
     view += [word for path in needed for word in ("--dir", path, "--bind", path, path)]

@@ -73,7 +73,7 @@ if sys.platform != "win32":
     def _spawn(args: list[str], env: Mapping[str, str]) -> int:
         usual = (signal.SIGTERM, signal.SIGPIPE, signal.SIGXFSZ)
         try:
-            # Not `setsid`, which the Python that uv installs lacks.
+            # Not `setsid`, which conda-forge's Python 3.15 lacks.
             return os.posix_spawnp(args[0], args, env, setsigdef=usual, setpgroup=0)
         except OSError as error:
             sys.exit(f"cannot start {args[0]}: {error.strerror}")
