@@ -11,7 +11,7 @@ import rattler
 TOOLS = Path(__file__).resolve().parents[1] / ".tools"
 FOR_PI = {"conda": ["nodejs=26"], "npm": ["@earendil-works/pi-coding-agent@1.12.0"], "js": []}
 FOR_THE_REST = {
-    "conda": ["gh", "gitea", "ntfy", "temporalio-cli"],
+    "conda": ["gh", "gitea", "ntfy", "ripgrep", "temporalio-cli"],
     "npm": [
         "@anthropic-ai/claude-code@2.1.361",
         "@openai/codex@0.182.0",
