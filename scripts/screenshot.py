@@ -98,10 +98,10 @@ async def _settled(pilot, words):
 
 
 def _is_at_rest(app):
-    """Nothing waits to be laid out or read, and the footer, which is drawn last, has the page's keys."""
+    """Nothing waits to be laid out or read, and the footer has the page's keys."""
     screen = app.screen
     wanted = {each.binding.action for each in screen.active_bindings.values() if each.binding.show}
-    listed = {key.action for key in screen.query("FooterKey") if key.size.width}
+    listed = {binding.action for binding in screen.query_one("Keys")._listed}
     return wanted == listed and not (any(app.workers) or screen._callbacks or screen._layout_required)
 
 

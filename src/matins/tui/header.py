@@ -20,8 +20,9 @@ class Header(Widget):
     _shown: tuple[str, Text, Status, int] | None = None
 
     def show(self, tab: str, title: Text, status: Status, now: int) -> None:
-        self._shown = tab, title, status, now
-        self.refresh()
+        if (tab, title, status, now) != self._shown:
+            self._shown = tab, title, status, now
+            self.refresh()
 
     async def on_click(self, event: events.Click) -> None:
         if tab := event.style.meta.get("tab"):

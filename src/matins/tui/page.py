@@ -77,7 +77,7 @@ class Page(Screen[None], inherit_bindings=False):
         yield self.header
         yield from self.body()
         yield self.messages
-        yield Keys()
+        yield Keys(is_last_apart=True)
 
     def on_screen_resume(self, event: events.ScreenResume) -> None:
         event.refresh_styles = False  # They never change, and to work them out again holds up the key.

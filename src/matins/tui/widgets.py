@@ -14,7 +14,7 @@ from textual.containers import VerticalScroll
 from textual.screen import Screen
 from textual.strip import Strip
 from textual.widget import Widget
-from textual.widgets import DataTable, Footer, Input
+from textual.widgets import DataTable, Input
 from textual.widgets.data_table import RowKey
 
 from matins import plain
@@ -46,12 +46,15 @@ class Column(NamedTuple):
 
 
 class Table(DataTable[RenderableType], inherit_bindings=False):
-    """A row's cells are asked for when it is drawn, so a long list costs little more than a short one."""
+    """A row's cells are asked for when it is drawn, so a long list costs little more than a short one.
+
+    Textual is given each row as one cell, because it takes as long over a narrow cell as over a wide one.
+    """
 
     BINDINGS = moving("cursor_up", "cursor_down", "scroll_top", "scroll_bottom")
 
     def __init__(self, cells_of_row: Callable[[int], Sequence[Text]]) -> None:
-        super().__init__(cursor_type="row")
+        super().__init__(cursor_type="row", cell_padding=0)
         self._cells_of_row = cells_of_row
         self._made: dict[int, list[RenderableType]] = {}
         self._shown: dict[int, Column] = {}
@@ -66,23 +69,23 @@ class Table(DataTable[RenderableType], inherit_bindings=False):
         if shown != self._shown or self.row_count > count + 10:
             self._shown = shown
             self.clear(columns=True)
-            for at, column in shown.items():
-                self.add_column(_fitted(Text(column.title), column), width=column.width, key=str(at))
+            titles = self._joined([Text(column.title) for column in columns])
+            self.add_column(titles, width=titles.cell_len, key="all")
         for row in range(self.row_count - 1, count - 1, -1):
             self.remove_row(str(row))
         for row in range(self.row_count, count):
             self.add_row(key=str(row))
         if count:
-            self.update_cell("0", "0", "")  # Any update makes it forget all that it has drawn.
+            self.update_cell("0", "all", "")  # Any update makes it forget all that it has drawn.
             if cursor != self.cursor_row:
                 self.move_cursor(row=cursor)
 
     def get_row_at(self, row_index: int) -> list[RenderableType]:
         if row_index not in self._made:
             cells = self._cells_of_row(row_index)
-            self._made[row_index] = [
-                self._drawn(cells[at], each) for at, each in self._shown.items() if cells
-            ]
+            # Rich takes twice as long over a text that it might have to wrap.
+            segments = self._joined(cells).render(self.app.console) if cells else ()
+            self._made[row_index] = [SegmentLines([list(segments)])]
         return self._made[row_index]
 
     def render_line(self, y: int) -> Strip:
@@ -95,9 +98,10 @@ class Table(DataTable[RenderableType], inherit_bindings=False):
         """The columns' widths are given, and to measure the new rows would read them all."""
         super()._update_dimensions(())
 
-    def _drawn(self, cell: Text, column: Column) -> SegmentLines:
-        """Rich takes twice as long over a text that it might have to wrap."""
-        return SegmentLines([list(_fitted(cell, column).render(self.app.console))])
+    def _joined(self, cells: Sequence[Text]) -> Text:
+        line = Text("  ").join(_fitted(cells[at], column) for at, column in self._shown.items())
+        line.pad(1)
+        return line
 
 
 class Preview(Widget):
@@ -117,19 +121,41 @@ class Preview(Widget):
         return SegmentLines(drawn, new_lines=True)
 
 
-class Keys(Footer):
-    """Textual's footer mounts its keys anew at each hint of a change, which takes most of a key's time."""
+class Keys(Widget):
+    """The main keys of the screen. Textual's footer mounts a widget for each, which takes 30 ms at every change."""
 
-    _listed: list[Binding] | None = None
+    _listed: Sequence[Binding] = ()
 
-    def __init__(self) -> None:
-        super().__init__(show_command_palette=False)
+    def __init__(self, *, is_last_apart: bool = False) -> None:
+        super().__init__()
+        self._is_last_apart = is_last_apart
 
-    def bindings_changed(self, screen: Screen[object]) -> None:
-        listed = [each.binding for each in screen.active_bindings.values() if each.binding.show]
-        if listed != self._listed:
-            self._listed = listed if self.app.app_focus else None
-            super().bindings_changed(screen)
+    def on_mount(self) -> None:
+        self.screen.bindings_updated_signal.subscribe(self, self._list, immediate=True)
+
+    def on_click(self, event: events.Click) -> None:
+        if key := event.style.meta.get("key"):
+            self.app.simulate_key(key)
+
+    def render(self) -> Text:
+        labels = [self._label(binding) for binding in self._listed]
+        last = labels.pop() if labels and self._is_last_apart else Text()
+        line = Text().join(labels)
+        line.truncate(max(0, self.size.width - last.cell_len), overflow="crop", pad=True)
+        return line + last
+
+    def _label(self, binding: Binding) -> Text:
+        key = f" {self.app.get_key_display(binding)} "
+        return Text.assemble((key, "bold cyan"), f"{binding.description} ", meta={"key": binding.key})
+
+    def _list(self, screen: Screen[object]) -> None:
+        by_action: dict[str, Binding] = {}
+        for each in screen.active_bindings.values():
+            if each.binding.show:
+                by_action.setdefault(each.binding.action, each.binding)
+        if (listed := list(by_action.values())) != self._listed:
+            self._listed = listed
+            self.refresh()
 
 
 class Pane(VerticalScroll, inherit_bindings=False):
