@@ -37,6 +37,9 @@ lazy from matins.tui.pages.job import Detail
 lazy from matins.tui.pages.runs import Runs
 lazy from matins.tui.palette import JobFinder
 
+# An alias is not evaluated when Textual inspects a signature, and `ActionParseResult` is a string.
+type _Action = str | ActionParseResult
+
 _POLL_SECONDS = 0.4
 _POLLS_TO_A_CHECK = 5
 # Loaded one by one after the first draw, so that neither it nor a later key waits for them.
@@ -119,7 +122,7 @@ class Matins(App[None]):
 
     async def run_action(
         self,
-        action: str | ActionParseResult,
+        action: _Action,
         default_namespace: DOMNode | None = None,
         namespaces: Mapping[str, DOMNode] | None = None,
     ) -> bool:
