@@ -165,6 +165,9 @@ class _Terminal:
         os.write(self._ours, keys.encode())
 
     def press(self, key):
+        # Each minute redraws the times on the screen, which would pass for the end of this key's answer.
+        if (left := (1 - time.time()) % 60) < 3:
+            self.listen(left)
         cpu = self.cpu()
         self.send(key)
         assert self._read(10), f"{key!r} drew nothing"
