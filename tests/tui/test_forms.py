@@ -1,5 +1,8 @@
 """The forms for a job and a profile, and the settings."""
 
+from contextlib import asynccontextmanager
+
+import pytest
 from textual import events
 from textual.widgets._collapsible import CollapsibleTitle
 
@@ -7,9 +10,71 @@ from matins import clock
 from matins.model import options
 from matins.model.agent import NAMES
 from matins.service import lookup, operations
-from matins.store import jobs, settings
+from matins.store import jobs, settings, values
+from matins.tui.forms.job import JobForm
+from scripts.screenshot import as_text, drawn
 
 SECRET = "hunter2hunter2"
+
+
+@pytest.fixture
+def ui(ui):
+    """Once the form that every job shares is made, as a user finds it after the first second."""
+
+    @asynccontextmanager
+    async def opened(*size):
+        async with ui(*size) as user:
+            await user.until(lambda: user.app.job_form)
+            yield user
+
+    return opened
+
+
+@pytest.mark.parametrize("key", ["n", "e"])
+async def test_the_shared_form_looks_like_a_new_one_whatever_was_done_in_it(ui, add, store, key):
+    add("one", "first\nsecond", retries=2)
+    async with ui() as user:
+        values.put(store, "settings", "default-agent", "pi")
+        user.app.push_screen(JobForm(store, lookup.find(store, "one") if key == "e" else None))
+        await user.sees("The agent", "the schedule:" if key == "e" else "up to 64 letters", "^s save")
+        await user.rests()
+        new = as_text(drawn(user.app))
+        await user.press("escape")
+        for other in "ne":
+            await user.press(other)
+            await user.fill(when="x" * 99, prompt="left\n" * 9, agent="  ", env="A=1", then="two")
+            await user.press("escape", "y", key)
+            assert user.app.page is user.app.job_form
+            await user.until(lambda: as_text(drawn(user.app)) == new)
+            await user.app.page.go_to("prompt")
+            await user.press("ctrl+z")
+            await user.app.page.go_to("env")
+            assert not user.app.page.is_unsaved()
+            await user.press("escape")
+
+
+async def test_the_shared_form_saves_one_job_after_another(ui, add, store):
+    add("one")
+    async with ui() as user:
+        await user.press("e")
+        await user.fill(retries="2")
+        await user.press("ctrl+s", sees="Changed one.")
+        await user.press("n")
+        await user.fill(name="two", when="1h", prompt="true", agent=" " * (NAMES.index("shell") + 1))
+        assert user.app.page is user.app.job_form
+        await user.press("ctrl+s", sees="Added two.")
+    assert [lookup.find(store, name).spec.retries for name in ("one", "two")] == [2, None]
+
+
+async def test_a_form_opened_while_the_last_one_saves_stays_open(ui, add, store):
+    add("one")
+    async with ui() as user:
+        await user.press("e")
+        await user.fill(retries="2")
+        with store.write():
+            await user.press("ctrl+s", "escape", "y", "n", *"two")
+        await user.rests()
+        await user.sees("New job", "name █ two")
 
 
 async def test_the_next_times_follow_the_typing(ui):

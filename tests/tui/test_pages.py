@@ -107,3 +107,11 @@ async def test_the_queue_says_why_an_item_waits_and_drops_it(ui, store):
         await user.sees("1 owed", "Please look at v2.4.0.")
         await user.press("2", sees="release-notes … waiting")
     assert [item.key for item in owed.listed(store, None)] == ["v2.4.0"]
+
+
+async def test_a_key_in_the_footer_can_be_clicked(ui, add):
+    add("one")
+    async with ui() as user:
+        await user.sees("new job")
+        await user.pilot.click(offset=(user.lines[-1].index("new job"), 23))
+        await user.sees("New job")

@@ -169,3 +169,15 @@ async def test_the_inbox_puts_trouble_first_and_marks_what_is_read(ui, store, ma
         await user.press("a", "m")
         await user.sees("Inbox(1)", "bad failed")
     assert inbox.unread(store).total == 1
+
+
+async def test_runs_opens_on_the_newest_though_it_was_prepared_before_that(ui, add, store):
+    def record(job):
+        now = clock.now()
+        runs.add_copies(store, [fresh(job, "manual", now)._replace(status="ok", position=now)])
+
+    record(add("older"))
+    async with ui() as user:
+        await user.until(lambda: user.app.job_form)
+        record(add("newer"))
+        await user.press("2", sees="─ newer ─")

@@ -42,6 +42,7 @@ type _Action = str | ActionParseResult
 
 _POLL_SECONDS = 0.4
 _POLLS_TO_A_CHECK = 5
+_POLLS_TO_A_LULL = 12
 # Loaded one by one after the first draw, so that neither it nor a later key waits for them.
 _LOADED_LATER = (
     "matins.tui.chat.markdown",
@@ -85,7 +86,9 @@ class Matins(App[None]):
         """A note goes at the next key. An error stays until it is dismissed, or the next thing is tried."""
         self.tab, self.readings = TABS[0], 0
         """`readings` counts the times that the store was found changed."""
-        self._polls = -1
+        self._polls = self._poll_of_key = -1
+        self.job_form: JobForm | None = None
+        """Kept for every job, because to mount one takes a fifth of a second."""
         self._seen = self._version()
         self.status = status.read(store, self.now)
 
@@ -102,7 +105,7 @@ class Matins(App[None]):
     def on_mount(self) -> None:
         self.push_screen(self._screen_of_tab())
         self.set_interval(_POLL_SECONDS, self._poll)
-        self.call_after_refresh(self._load_modules, _LOADED_LATER)
+        self.call_after_refresh(self._step_by_step, self._preparations())
 
     async def on_event(self, event: events.Event) -> None:
         """Each key takes effect before the next is looked at.
@@ -113,6 +116,7 @@ class Matins(App[None]):
         if not isinstance(event, events.Key | events.Paste):
             await super().on_event(event)
         elif not event.is_forwarded:
+            self._poll_of_key = self._polls
             await self._let_widgets_catch_up()
             if self.note:
                 self.say()
@@ -172,7 +176,11 @@ class Matins(App[None]):
         self.push_screen(Chat(run))
 
     def edit_job(self, job: Job | None) -> None:
-        self.push_screen(JobForm(self.store, job))
+        if self.job_form and self.job_form.is_free:
+            self.job_form.turn_to(job)
+            self.push_screen(self.job_form)
+        else:
+            self.push_screen(JobForm(self.store, job))
 
     def confirm(self, question: str, do: Callable[[], object]) -> None:
         self.push_screen(Confirm(question, do))
@@ -257,6 +265,8 @@ class Matins(App[None]):
 
     def _poll(self) -> None:
         self._polls += 1
+        if self._polls - self._poll_of_key > _POLLS_TO_A_LULL and gc.get_count()[2] >= 10:
+            gc.collect()  # Before Python must, which would be in the middle of a key.
         with self.reporting():
             seen, self._seen = self._seen, None
             self._seen = self._version()
@@ -275,9 +285,27 @@ class Matins(App[None]):
             not shown.problem,
         )
 
-    def _load_modules(self, names: tuple[str, ...]) -> None:
-        if names:
-            import_module(names[0])
-            self.set_timer(0.03, partial(self._load_modules, names[1:]))
-        else:
-            gc.freeze()  # Or each full collection, a tenth of a second, goes through all those modules.
+    def _preparations(self) -> Iterator[object]:
+        """What the first use of a page would otherwise wait for, in steps that keys can come between."""
+        yield from map(import_module, _LOADED_LATER)
+        for tab in TABS:
+            yield from self._lay_out_unseen(self.get_screen(tab, Page))
+        with suppress(*FAULTS):
+            form = JobForm(self.store, None)
+            self.install_screen(form, "form")
+            yield from self._lay_out_unseen(form)
+            self.job_form = form
+        gc.freeze()  # Or each full collection, a tenth of a second, goes through all of that.
+
+    def _lay_out_unseen(self, page: Page) -> Iterator[object]:
+        if not page.is_running:
+            yield self._get_screen(page)  # Textual's public ways to mount a screen also show it.
+            with suppress(*FAULTS):
+                page.prepare()
+            yield page.post_message(events.ScreenResume())
+
+    def _step_by_step(self, steps: Iterator[object]) -> None:
+        if self.is_running:
+            with suppress(StopIteration):
+                next(steps)
+                self.set_timer(0.03, partial(self._step_by_step, steps))

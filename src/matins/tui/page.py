@@ -64,6 +64,9 @@ class Page(Screen[None], inherit_bindings=False):
     def load(self) -> None:
         """Read the store: the page has come into sight, the store has changed, or a minute has passed."""
 
+    def prepare(self) -> None:
+        """It is mounted ahead of its first use, and out of sight."""
+
     def offers(self, action: str) -> bool:
         """Is that key of use now? This is asked at every key, so it must not read the store."""
         if action in ("back", "close"):
@@ -136,6 +139,8 @@ class Listing[Row](Page):
 
     AUTO_FOCUS = "Table"
     EMPTY = ""
+    IS_LONG = False
+    """Its table is given rows ahead of its first use, so its `load` must do nothing but read."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -180,6 +185,12 @@ class Listing[Row](Page):
         if action == "open":
             return bool(self.rows)
         return super().offers(action) or (action == "back" and bool(self.words))
+
+    def prepare(self) -> None:
+        if self.IS_LONG and self.is_mounted and not self._loaded:
+            self.load()
+            self.rows = ()  # Or the cursor would follow the row that is first now.
+            self.choose(None)
 
     def show(self, rows: Sequence[Row]) -> None:
         """The cursor stays on its row, wherever that has gone."""

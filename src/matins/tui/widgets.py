@@ -75,6 +75,7 @@ class Table(DataTable[RenderableType], inherit_bindings=False):
             self.remove_row(str(row))
         for row in range(self.row_count, count):
             self.add_row(key=str(row))
+        self._update_dimensions(())  # Textual would do it after a frame that is laid out for the old rows.
         if count:
             self.update_cell("0", "all", "")  # Any update makes it forget all that it has drawn.
             if cursor != self.cursor_row:

@@ -3,11 +3,13 @@
 from typing import Self
 
 from rich.segment import Segment
+from rich.text import Text
 from textual.binding import Binding
 from textual.strip import Strip
 from textual.widget import Widget
 from textual.widgets import OptionList, Select, TextArea
 
+from matins import plain
 from matins.tui.forms.fields import Field
 from matins.tui.text import put
 from matins.tui.widgets import LineInput, harmless
@@ -26,6 +28,11 @@ class PromptInput(TextArea, _FocusedAtOnce):
         self.cursor_blink = False
         self.styles.height = self.styles.min_height = rows
 
+    def refill(self, text: str, rows: int) -> None:
+        self.styles.height = self.styles.min_height = rows
+        self.load_text(text)
+        self.move_cursor(self.document.end)
+
     def on_mount(self) -> None:
         self.move_cursor(self.document.end)
 
@@ -41,9 +48,13 @@ class Choice(Select[str], _FocusedAtOnce, inherit_bindings=False):
     BINDINGS = [Binding("space", "step", "next choice"), Binding("enter", "show_overlay", "list")]
 
     def __init__(self, field: Field) -> None:
-        self._choices = list(dict.fromkeys((*field.choices, field.text)))
-        labelled = [(put(choice or field.hint), choice) for choice in self._choices]
-        super().__init__(labelled, value=field.text, allow_blank=False, compact=True)
+        super().__init__(self._offer(field), value=field.text, allow_blank=False, compact=True)
+
+    def refill(self, field: Field) -> None:
+        self.set_options(self._offer(field))
+        self.value = field.text
+        # The same value may have another label now.
+        self.mutate_reactive(Select.value)  # type: ignore[misc]
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return not self.expanded
@@ -58,6 +69,10 @@ class Choice(Select[str], _FocusedAtOnce, inherit_bindings=False):
     def action_step(self) -> None:
         self.value = self._choices[(self._choices.index(str(self.value)) + 1) % len(self._choices)]
 
+    def _offer(self, field: Field) -> list[tuple[Text, str]]:
+        self._choices = list(dict.fromkeys((*field.choices, field.text)))
+        return [(put(choice or field.hint), choice) for choice in self._choices]
+
 
 type Editor = LineInput | PromptInput | Choice
 
@@ -71,6 +86,17 @@ def of_field(field: Field, rows_if_tall: int) -> Editor:
     else:
         editor = LineInput(field.text, field.hide, field.hint)
     return editor.add_class("editor")
+
+
+def refill(editor: Editor, field: Field, rows_if_tall: int) -> None:
+    """As if it were made anew, for a field of the same option."""
+    if isinstance(editor, Choice):
+        editor.refill(field)
+    elif isinstance(editor, PromptInput):
+        editor.refill(field.text, rows_if_tall)
+    else:
+        editor.value, editor.placeholder = field.text, plain.line(field.hint)
+        editor.cursor_position = len(field.text)
 
 
 def text_in(editor: Editor) -> str:

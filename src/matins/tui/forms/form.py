@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from typing import Any
 
 from rich.text import Text
 from textual.app import ComposeResult
@@ -47,6 +48,11 @@ class Group(Collapsible):
             put(f"{self.heading:18}  ", "bold") + Text(" ").join(names)
         ).markup
 
+    def scroll_visible(self, *args: Any, **how: Any) -> None:
+        """Textual does this whenever it opens or closes, and a form that starts over stays at its top."""
+        if self.has_focus_within:
+            super().scroll_visible(*args, **how)
+
     def action_toggle_group(self) -> None:
         self.collapsed = not self.collapsed
 
@@ -72,6 +78,30 @@ class Form(Page, inherit_bindings=False):
         """What each editor made of its field's text: a box of lines evens out their endings."""
         self._labels: dict[str, Label] = {}
         self._advice, self._is_saving = Static(id="advice"), False
+
+    @property
+    def is_free(self) -> bool:
+        """Can it be refilled?"""
+        return self.is_mounted and not self._is_saving and self not in self.app.opened
+
+    def refill(self, first: Sequence[Field], groups: Mapping[str, Sequence[Field]]) -> None:
+        """Start over with the widgets that it has. `first` has no option that it was not made with."""
+        self._fields = {field.key: field for fields in (first, *groups.values()) for field in fields}
+        self._loaded = None
+        for key in (field.key for field in self._first):
+            self.editors[key].display = self._labels[key].display = key in self._fields
+        for field in first:
+            editors.refill(self.editors[field.key], field, self._rows_if_tall)
+            self._note_untouched(field)
+        self.set_focus(self.editors[first[0].key])
+        for group in self._groups:
+            if self._is_filled(group):
+                for field in group.fields:
+                    del self.editors[field.key]
+                group.grid.remove_children()
+            group.fields, group.collapsed = groups[group.heading], True
+            group.summarise(self._is_set)
+        self.query_one(_Scroller).scroll_home(immediate=True)
 
     def saver(self, changes: dict[str, object]) -> Saver:
         raise NotImplementedError
@@ -147,26 +177,36 @@ class Form(Page, inherit_bindings=False):
                 await self._fill(group)
         self.set_focus(self.editors[key])
 
+    @property
+    def _rows_if_tall(self) -> int:
+        return max(4, self.app.size.height // 5)
+
+    def _note_untouched(self, field: Field) -> None:
+        editor = self.editors[field.key]
+        self._untouched[field.key] = editor.text if isinstance(editor, editors.PromptInput) else field.text
+
+    def _is_filled(self, group: Group) -> bool:
+        return group.fields[0].key in self.editors
+
     def _is_set(self, field: Field) -> bool:
         return self.text_of(field.key) != ""
 
     def _rows(self, fields: Sequence[Field]) -> list[Widget]:
         widgets: list[Widget] = []
         for field in fields:
-            self.editors[field.key] = editor = editors.of_field(field, max(4, self.app.size.height // 5))
-            self._untouched[field.key] = (
-                editor.text if isinstance(editor, editors.PromptInput) else field.text
-            )
+            self.editors[field.key] = editor = editors.of_field(field, self._rows_if_tall)
+            self._note_untouched(field)
             self._labels[field.key] = Label(field.label, markup=False)
             widgets += [self._labels[field.key], editor, *self.under(field)]
         return widgets
 
     async def _fill(self, group: Group) -> None:
         group.summarise(self._is_set)
-        if not group.grid.children:
+        if not (group.collapsed or self._is_filled(group)):
             await group.grid.mount_all(self._rows(group.fields))
 
     def _saved(self, then: Callable[[], object]) -> None:
+        self._is_saving = False
         self.app.close(self)
         then()
 

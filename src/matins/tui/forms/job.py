@@ -27,18 +27,12 @@ from matins.tui.text import Prose, clipped, put
 class JobForm(Form):
     def __init__(self, store: Store, job: Job | None) -> None:
         self.job, self._reading = job, Static(classes="remark")
-        spec, named = job.spec if job else Spec(), sorted(settings.all_profiles(store))
-        own = {key: fields.of_option(option, getattr(spec, key)) for key, option in options.OPTIONS.items()}
-        own["cwd"] = own["cwd"]._replace(text=plain.folder(spec.cwd), hint=plain.folder(os.getcwd()))
-        own["agent"] = own["agent"]._replace(hint=settings.text(store, "default-agent") or own["agent"].hint)
-        for key in ("profile", "fallback"):
-            own[key] = own[key]._replace(choices=(*named, "") if named else ())
-        name = [] if job else [Field("name", 'up to 64 letters, digits, "_", "." and "-"')]
-        is_on = "yes" if job and job.state == "enabled" else "no"
-        enabled = Field("enabled", "let it fire", is_on, choices=YES_OR_NO, read=options.switch)
-        groups = {heading: [own[each.key] for each in members] for heading, members in options.GROUPS.items()}
-        first = sorted(groups.pop(next(iter(groups))), key=lambda field: field.key != "when")
-        super().__init__([*name, *first, enabled], groups)
+        super().__init__(*_fields_of(store, job))
+
+    def turn_to(self, job: Job | None) -> None:
+        """For a form that was made for a new job, and is free."""
+        self.job = job
+        self.refill(*_fields_of(self.store, job))
 
     def heading(self) -> Text:
         return put(f"Edit {self.job.id}" if self.job else "New job", "bold")
@@ -92,3 +86,18 @@ class JobForm(Form):
         form = f"%a %d %b{year} %H:%M" + (":%S" if any(at.second for at in times) else "")
         coming = "  ".join(at.strftime(form) for at in times)
         return Group(Prose(report.reading(job), "dim"), clipped(put(coming, "green")))
+
+
+def _fields_of(store: Store, job: Job | None) -> tuple[list[Field], dict[str, list[Field]]]:
+    spec, named = job.spec if job else Spec(), sorted(settings.all_profiles(store))
+    own = {key: fields.of_option(option, getattr(spec, key)) for key, option in options.OPTIONS.items()}
+    own["cwd"] = own["cwd"]._replace(text=plain.folder(spec.cwd), hint=plain.folder(os.getcwd()))
+    own["agent"] = own["agent"]._replace(hint=settings.text(store, "default-agent") or own["agent"].hint)
+    for key in ("profile", "fallback"):
+        own[key] = own[key]._replace(choices=(*named, "") if named else ())
+    name = [] if job else [Field("name", 'up to 64 letters, digits, "_", "." and "-"')]
+    is_on = "yes" if job and job.state == "enabled" else "no"
+    enabled = Field("enabled", "let it fire", is_on, choices=YES_OR_NO, read=options.switch)
+    groups = {heading: [own[each.key] for each in members] for heading, members in options.GROUPS.items()}
+    first = sorted(groups.pop(next(iter(groups))), key=lambda field: field.key != "when")
+    return [*name, *first, enabled], groups

@@ -19,6 +19,7 @@ _ROWS_AT_A_TIME = 1000
 
 class Runs(Listing[str], JobPage):
     EMPTY = "No runs. Press r on a job to run it now."
+    IS_LONG = True
     BINDINGS = [
         Binding("enter", "open", "open"),
         *in_footer(RUN_KEYS, "retry", "kill", "reply"),

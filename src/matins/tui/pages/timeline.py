@@ -20,6 +20,7 @@ _MOST_TO_LIST = 1500
 
 class Timeline(Listing[int], JobPage):
     EMPTY = "No job is due in the next 24 hours."
+    IS_LONG = True
     BINDINGS = [
         Binding("enter", "open", "open"),
         *in_footer(JOB_KEYS, "start", "disable", "edit", "pause", "resume"),
