@@ -223,6 +223,8 @@ class Matins(App[None]):
             self.update_page()
 
     def update_page(self) -> None:
+        if not self.is_running:  # Timers go on while Textual takes the screens down.
+            return
         with self.reporting():
             if not self.opened:
                 self.switch_screen(self._screen_of_tab())
