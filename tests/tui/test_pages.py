@@ -10,6 +10,7 @@ from matins.model.item import Data, new_item
 from matins.model.quota import Reading
 from matins.service import config, operations, owed
 from matins.store import accounts
+from matins.tui.forms.editors import Choice
 from scripts import sample
 
 
@@ -115,3 +116,10 @@ async def test_a_key_in_the_footer_can_be_clicked(ui, add):
         await user.sees("new job")
         await user.pilot.click(offset=(user.lines[-1].index("new job"), 23))
         await user.sees("New job")
+
+
+async def test_quitting_while_the_form_is_mounted_ahead_is_clean(ui, monkeypatch):
+    async with ui() as user:
+        monkeypatch.setattr(Choice, "on_compose", lambda _: user.app.exit(), raising=False)
+        await user.until(lambda: user.app.return_code is not None)
+    assert user.app.return_code == 0

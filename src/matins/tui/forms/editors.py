@@ -4,6 +4,7 @@ from typing import Self
 
 from rich.segment import Segment
 from rich.text import Text
+from textual import events
 from textual.binding import Binding
 from textual.strip import Strip
 from textual.widget import Widget
@@ -58,6 +59,10 @@ class Choice(Select[str], _FocusedAtOnce, inherit_bindings=False):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return not self.expanded
+
+    def on_mount(self, event: events.Mount) -> None:
+        if not self.query("#label"):  # Textual mounts no more once the app is closing, and would look for it.
+            event.prevent_default()
 
     def on_select_changed(self) -> None:
         self.set_class(not self.value, "unset")
