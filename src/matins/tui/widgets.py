@@ -11,6 +11,8 @@ from rich.text import Text
 from textual import events
 from textual.binding import Binding, BindingType
 from textual.containers import VerticalScroll
+from textual.coordinate import Coordinate
+from textual.reactive import Reactive
 from textual.screen import Screen
 from textual.strip import Strip
 from textual.widget import Widget
@@ -52,6 +54,8 @@ class Table(DataTable[RenderableType], inherit_bindings=False):
     """
 
     BINDINGS = moving("cursor_up", "cursor_down", "scroll_top", "scroll_bottom")
+    # Textual's tells its watchers at each row that is added, though the cursor has not moved.
+    cursor_coordinate = Reactive(Coordinate(0, 0), repaint=False)
 
     def __init__(self, cells_of_row: Callable[[int], Sequence[Text]]) -> None:
         super().__init__(cursor_type="row", cell_padding=0)
