@@ -10,6 +10,7 @@ from matins.model.item import Data, new_item
 from matins.model.quota import Reading
 from matins.service import config, operations, owed
 from matins.store import accounts
+from matins.tui.forms.editors import Choice
 from scripts import sample
 
 
@@ -107,3 +108,18 @@ async def test_the_queue_says_why_an_item_waits_and_drops_it(ui, store):
         await user.sees("1 owed", "Please look at v2.4.0.")
         await user.press("2", sees="release-notes … waiting")
     assert [item.key for item in owed.listed(store, None)] == ["v2.4.0"]
+
+
+async def test_a_key_in_the_footer_can_be_clicked(ui, add):
+    add("one")
+    async with ui() as user:
+        await user.sees("new job")
+        await user.pilot.click(offset=(user.lines[-1].index("new job"), 23))
+        await user.sees("New job")
+
+
+async def test_quitting_while_the_form_is_mounted_ahead_is_clean(ui, monkeypatch):
+    async with ui() as user:
+        monkeypatch.setattr(Choice, "on_compose", lambda _: user.app.exit(), raising=False)
+        await user.until(lambda: user.app.return_code is not None)
+    assert user.app.return_code == 0
