@@ -169,7 +169,9 @@ def test_run_takes_the_event_that_is_first_in_line(world, found):
 
 def test_pushes_join_behind_one_that_has_been_tried(world):
     subprocess.run(["git", "init", "-q", "."], check=True)
-    world.add("a", "on push every 10m")
+    changes = {"prompt": "p", "when": "on push every 10m", "agent": "pi"}
+    notes = operations.create(world.store, "a", changes, world.now, enable=True).notes
+    assert not any("It owes" in note for note in notes)
     world.later()
     look(world, "a", [])
     world.later(10 * MINUTE)

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 
 from matins import clock, timers
 from matins.engine import HORIZON
@@ -42,19 +42,7 @@ def changing(
         return
     setting = timer or settings.text(store, "timer")
     try:
-        with ExitStack() as stack:
-            try:
-                if needs_timer:
-                    stack.enter_context(timers.installed(store.home, setting))
-                    with suppress(FileNotFoundError):
-                        os.remove(uninstalled(store))
-            except BadInput:
-                raise
-            except Failure as error:
-                if not locks.is_held(serve_lock(store)):
-                    if not or_note:
-                        raise
-                    notes.append(f"It fires only while its session is open, since {error}")
+        with _timer_in_place(store, setting, notes if or_note else None) if needs_timer else nullcontext():
             with store.write():
                 yield notes
     finally:
@@ -91,6 +79,27 @@ def leave_dispatcher(store: Store, now: int, looked: int = -1) -> None:
         return
     if not os.path.exists(uninstalled(store)):
         detach.start(store, "dispatcher")
+
+
+@contextmanager
+def _timer_in_place(store: Store, setting: str, notes: list[str] | None) -> Iterator[None]:
+    """`serve` will do in its stead. Given `notes`, so will nothing, and a note says so."""
+    is_installed = False
+    try:
+        with timers.installed(store.home, setting):
+            is_installed = True
+            with suppress(FileNotFoundError):
+                os.remove(uninstalled(store))
+            yield
+            return
+    except Failure as error:
+        if is_installed or isinstance(error, BadInput):
+            raise
+        if not locks.is_held(serve_lock(store)):
+            if notes is None:
+                raise
+            notes.append(f"It fires only while its session is open, since {error}")
+    yield
 
 
 def _is_watched(store: Store, now: int) -> bool:

@@ -81,10 +81,11 @@ def coming(job: Job, now: int, count: int = 3) -> list[int]:
 
 
 def owed(store: Store, job: Job) -> list[str]:
-    """A note if the job owes anything."""
+    """A note if the job owes anything but a look at its source."""
     if not pending.is_busy(store, job.key):
         return []
-    if not (count := items.count(store, job.key)):
+    slot = items.slot_of(store, job.key, "")
+    if not (count := items.count(store, job.key) - (1 if slot and slot.is_poll else 0)):
         return []
     what = "1 item" if count == 1 else f"{count:,} items"
     kept = "" if job.state == "enabled" else ", kept until it is enabled"
