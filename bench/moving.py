@@ -26,7 +26,7 @@ def rows(plan):
 def _import(plan, size, source, tool, folder):
     with world.empty(plan) as ours:
         ours.env |= {"HOME": str(source.home), "MATINS_HOME": str(ours.state), "MATINS_TIMER": "none"}
-        taken = ours.matins("import", tool, "--from", folder, says=f" {size.runs} runs")
+        taken = ours.matins("import", tool, "--from", folder, says=f" {size.runs:,} runs")
         if len(ours.json("list")) != size.jobs:
             raise Failed(f"not all of {tool}'s jobs came")
         return taken

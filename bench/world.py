@@ -67,7 +67,7 @@ class World:
 
     def stand_in(self, agent, script):
         """Put a script on PATH in an agent's place, so that next to none of a run's cost is the agent's."""
-        (self.bin / agent).write_text(f"#!/bin/sh\n{_SESSION_FILE}{script}\n")
+        (self.bin / agent).write_text(f'#!/bin/sh\n[ "$1" = --version ] && exit\n{_SESSION_FILE}{script}\n')
         (self.bin / agent).chmod(0o755)
 
     def inside(self, argv):
