@@ -24,7 +24,7 @@ _LAST_WORDS = 0.25
 """Seconds for which a child's leftovers may go on writing, as `tee` does."""
 _CHUNK = 65536
 
-type _Child = subprocess.Popen[bytes]
+type Child = subprocess.Popen[bytes]
 type _News = queue.Queue[tuple[Callable[[bytes], None], bytes] | None]
 type _Letters = queue.SimpleQueue[bytes | None]
 
@@ -51,8 +51,16 @@ class Ended(NamedTuple):
 
 
 def run(args: Sequence[str], cwd: str, env: Mapping[str, str], watch: Watch, listener: Listener) -> Ended:
+    return see_through(start(args, cwd, env, watch), watch, listener)
+
+
+def start(args: Sequence[str], cwd: str, env: Mapping[str, str], watch: Watch) -> Child:
     child = _start(args, cwd, env)
     watch.place.note_child(child.pid)
+    return child
+
+
+def see_through(child: Child, watch: Watch, listener: Listener) -> Ended:
     # Bounded, so that a child that writes faster than we read waits for us.
     news: _News = queue.Queue(8)
     letters: _Letters = queue.SimpleQueue()
@@ -76,7 +84,7 @@ def run(args: Sequence[str], cwd: str, env: Mapping[str, str], watch: Watch, lis
 
 
 def _follow(
-    child: _Child, news: _News, letters: _Letters, watch: Watch, listener: Listener, left: list[str]
+    child: Child, news: _News, letters: _Letters, watch: Watch, listener: Listener, left: list[str]
 ) -> Stop | None:
     listening: list[Callable[[bytes], None]] = [listener.output, listener.errors]
     stop = None
@@ -110,7 +118,7 @@ def _follow(
     return stop
 
 
-def _start(args: Sequence[str], cwd: str, env: Mapping[str, str]) -> _Child:
+def _start(args: Sequence[str], cwd: str, env: Mapping[str, str]) -> Child:
     pipe, flags = subprocess.PIPE, 0
     if sys.platform == "win32":
         args, flags = programs.direct(args, env), subprocess.CREATE_NO_WINDOW
@@ -130,7 +138,7 @@ def _start(args: Sequence[str], cwd: str, env: Mapping[str, str]) -> _Child:
         raise Failure(f"cannot start {quote(args[0])}: {getattr(error, 'strerror', error)}") from None
 
 
-def _sweep(child: _Child, watch: Watch, left: list[str]) -> None:
+def _sweep(child: Child, watch: Watch, left: list[str]) -> None:
     """Adds to `left` the name of each process that it ends."""
     watch.let_sleep()
     if not watch.adopts:

@@ -4,7 +4,7 @@ import json
 import os
 import shlex
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 
 from matins import home
@@ -37,13 +37,26 @@ class Confined:
 
 @contextmanager
 def confine(
-    box: Box, args: Sequence[str], cwd: str, env: Mapping[str, str], extra: Extra, private: str | None = None
+    box: Box,
+    args: Sequence[str],
+    cwd: str,
+    env: Mapping[str, str],
+    extra: Extra,
+    private: str | None = None,
+    start: Callable[[Confined], None] | None = None,
 ) -> Iterator[Confined]:
-    """No process of the command may outlast the block. `private` is the folder of an agent's stand-in."""
+    """No process of the command may outlast the block. `private` is the folder of an agent's stand-in.
+
+    With `start`, the launcher loads srt while its plan is worked out. It does nothing else until that is written.
+    """
     check_paths(box.folder, box.read, box.write, box.store, box.users_home)
     tools = installation.find(env, box.offered)
-    grants = Grants(box, tools, env)
     private, plans = private or box.new_private_folder(), box.new_private_folder()
+    inner_file, outer_file, report = (os.path.join(plans, name) for name in ("inside", "launch", "report"))
+    confined = _launcher(box, tools, env, outer_file)
+    if start:
+        start(confined)
+    grants = Grants(box, tools, env)
     config, temporary = os.path.join(private, "config"), home.make(box.scratch, "tmp")
     git_config = os.path.join(config, "git", "config")
     mirrors = packages.mirrors(
@@ -64,7 +77,6 @@ def confine(
         "relays": hosts.on_loopback(allowed) if _IS_LINUX else {},
         "socat": tools.which("socat"),
     }
-    inner_file, outer_file, report = (os.path.join(plans, name) for name in ("inside", "launch", "report"))
     python = [os.path.realpath(sys.executable), "-I", "-S", os.path.join(_HERE, "inside.py"), inner_file]
     with ExitStack() as held:
         record = os.path.join(plans, protection.RECORD)
@@ -77,21 +89,17 @@ def confine(
             held,
         )
         outer = {
-            "library": os.path.join(tools.srt, "dist", "sandbox", "sandbox-manager.js"),
-            "compileCache": home.make(box.store, "sandbox"),
             "command": f"exec {shlex.join(python)}",
             "settings": _srt_settings(seen, guard.read_only, allowed),
             "report": report,
         }
-        files = {inner_file: json.dumps(inner), outer_file: json.dumps(outer), report: ""}
+        files = {inner_file: json.dumps(inner), report: ""}
         for path, text in (
             files | mirrors.files | {git_config: git.global_config(grants.git_settings)}
         ).items():
             home.make(os.path.dirname(path))
             home.write(path, text)
-        outside = {name: env[name] for name in _OF_LAUNCHER if name in env}
-        outside |= {"PATH": os.pathsep.join(tools.path), "TMPDIR": "/tmp"}
-        confined = Confined([tools.node, os.path.join(_HERE, "launch.mjs"), outer_file], outside)
+        home.write(outer_file, json.dumps(outer))
         try:
             yield confined
         finally:
@@ -109,6 +117,19 @@ def after_death(scratch: str) -> list[str]:
         os.path.join(folder, protection.RECORD) for folder in paths.names_in(os.path.join(scratch, PRIVATE))
     )
     return [path for record in filter(os.path.isfile, records) for path in protection.end(record)]
+
+
+def _launcher(box: Box, tools: installation.Installation, env: Mapping[str, str], plan_file: str) -> Confined:
+    library = os.path.join(tools.srt, "dist", "sandbox", "sandbox-manager.js")
+    args = [
+        tools.node,
+        os.path.join(_HERE, "launch.mjs"),
+        library,
+        home.make(box.store, "sandbox"),
+        plan_file,
+    ]
+    outside = {name: env[name] for name in _OF_LAUNCHER if name in env}
+    return Confined(args, outside | {"PATH": os.pathsep.join(tools.path), "TMPDIR": "/tmp"})
 
 
 def _config_links(box: Box, config: str) -> dict[str, str]:

@@ -1,18 +1,20 @@
 // Runs outside the sandbox: starts srt's proxy, starts inside.py under srt, and reports what happened.
 // The `srt` command would do, but it does not say which hosts it refused, and it exits 0 after a signal.
 import { spawn } from "node:child_process";
-import { appendFileSync, readFileSync } from "node:fs";
+import { subscribe } from "node:diagnostics_channel";
+import { appendFileSync, existsSync, readFileSync } from "node:fs";
 import { enableCompileCache } from "node:module";
 import { dirname } from "node:path";
 import { createInterface } from "node:readline";
+import { setTimeout } from "node:timers/promises";
 import { pathToFileURL } from "node:url";
 
 const MOST_HOSTS = 50;
 
-const planFile = process.argv[2];
-const plan = JSON.parse(readFileSync(planFile, "utf8"));
+const [library, compileCache, planFile] = process.argv.slice(2);
 const report = (event) => appendFileSync(plan.report, `${JSON.stringify(event)}\n`);
 const blocked = new Set();
+const runner = process.ppid;
 
 function refuse({ host, port }) {
   const address = `${host.includes(":") && !host.startsWith("[") ? `[${host}]` : host}:${port}`;
@@ -25,13 +27,24 @@ function refuse({ host, port }) {
 
 // srt leaves placeholders for absent files in its own folder, and `git add` fails on them.
 process.chdir(dirname(planFile));
-enableCompileCache(plan.compileCache);
-const { SandboxManager: srt } = await import(pathToFileURL(plan.library).href);
+enableCompileCache(compileCache);
+const { SandboxManager: srt } = await import(pathToFileURL(library).href);
+
+// The runner starts this first, and writes the plan meanwhile. If it dies before that, nothing is to run.
+while (!existsSync(planFile)) {
+  if (process.ppid !== runner) process.exit(1);
+  await setTimeout(2);
+}
+const plan = JSON.parse(readFileSync(planFile, "utf8"));
 
 async function wrap() {
+  // srt (0.0.84) sleeps 100 ms if the socat that it starts is not up at once, so the check is made just then.
+  let checked;
+  const check = () => (checked ??= srt.checkDependencies());
+  subscribe("child_process", () => queueMicrotask(check));
   await srt.initialize(plan.settings, refuse);
   // Each warning is of a protection that srt would go without.
-  const { warnings } = srt.checkDependencies();
+  const { warnings } = check();
   if (warnings.length) throw new Error(warnings.join("; "));
   const { filesystem } = plan.settings;
   const proxy = srt.getLinuxHttpSocketPath();
