@@ -11,9 +11,11 @@ import threading
 import zipfile
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+lazy import fcntl
 
 import pytest
 
+from matins.sandbox import placeholders
 from tests.rig import agents
 from tests.rig.command import BIN
 from tests.rig.webhook import Webhook
@@ -250,6 +252,17 @@ def test_leftovers_are_ended_as_outside_and_the_status_is_the_commands(boxed):
     assert run["exitCode"] == 7 and "left running was ended (sh)" in run["notes"][0]
     assert (boxed.folder / "tidied").exists()
     boxed.until(lambda: not boxed.processes())
+
+
+def test_a_launcher_whose_plan_cannot_be_made_runs_nothing_and_is_ended(boxed):
+    boxed.shell("job", "touch ran", "--sandbox")
+    placeholders._make(path := str(boxed.folder / ".vscode"))
+    fcntl.flock(lock := os.open(path, os.O_RDONLY), fcntl.LOCK_EX)
+    run = boxed.run("job")
+    os.close(lock)
+    assert run["reason"] == "start" and "keeps it locked" in run["error"]
+    boxed.until(lambda: not boxed.processes())
+    assert not (boxed.folder / "ran").exists()
 
 
 def test_a_run_fails_as_start_rather_than_run_unconfined(boxed, tmp_path):
