@@ -76,7 +76,7 @@ def test_a_chore_that_is_asked_for_and_cannot_be_done_stays_in_the_backlog(world
     chore(world, "a")
     ask(world, "a")
     world.finish("a", outcome)
-    assert world.job("a").state == "enabled" and len(world.owed()) == 1
+    assert world.job("a").state == "enabled" and len(world.owed()) == len(world.inbox()) == 1
 
 
 def test_a_spent_budget_drops_no_chore_and_no_event_that_is_asked_for(world):
@@ -214,3 +214,21 @@ def test_a_restore_tells_of_each_chore_that_it_ends(world):
     chore(world, "a")
     recover.after_restore(world.store, world.now)
     assert world.log() == ["skipped: once_missed"] and len(world.inbox()) == 1
+
+
+def test_slots_that_are_retried_together_each_keep_what_their_gate_took(world):
+    world.add("a", "daily at 9am", gate="take")
+    world.at("09:00")
+    for token in ("one", "two", "three"):
+        world.queue["a"] = [token]
+        world.later(DAY)
+        world.finish("a", offline)
+        operations.pause(world.store, "a", None, world.now)
+        world.later(8 * DAY)
+        operations.resume(world.store, "a", world.now)
+    assert world.owed() == [("a", "aside")] * 3
+    retry(world, "a")
+    assert [item.kind for item in items.in_states(world.store, "owed")].count("slot") == 1
+    world.finish("a", offline)
+    world.later(HOUR)
+    assert sorted(drain(world, "a")) == ["one", "three", "two"]

@@ -164,7 +164,7 @@ def _into_streak(store: Store, job: Job, item: Item, run: Run, now: int) -> Item
 def _with_newer_slot(store: Store, item: Item) -> Item:
     """One that came while this ran, and waits its turn, joins it."""
     newer = item.kind == "slot" and not item.asked and items.slot_of(store, item.job_key, item.folder)
-    if not newer or newer.id == item.id:
+    if not newer or newer.id == item.id or newer.has_data:
         return item
     transitions.move(store, newer, "merge")
     return attempts.joined(item, newer._replace(wait="due", not_before=0))._replace(state=item.state)

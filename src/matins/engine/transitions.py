@@ -62,6 +62,8 @@ def move(store: Store, item: Item, event: Event) -> Item:
     if (state := MOVES[item.state].get(event)) is None:
         raise WrongState(f"the item {item.id} is {item.state}, and cannot {event}")
     moved = item._replace(state=state)
+    if state == "owed" and _is_second_slot(store, item):
+        moved = moved._replace(kind="manual")
     if state in ("done", "failed", "dropped"):
         states.remove_bare_endings(store, item)
     if not states.save_item(store, moved, item.state):
@@ -165,6 +167,12 @@ def replace_format_1(store: Store, run_id: str, item: Item) -> None:
     """An item takes the place of a run of format 1 that never started."""
     states.remove_run(store, run_id)
     claim(store, item)
+
+
+def _is_second_slot(store: Store, item: Item) -> bool:
+    """A job owes one slot. Another that comes back, as by `retry`, keeps its own data and waits as a request."""
+    owed = item.kind == "slot" and not item.asked and items.slot_of(store, item.job_key, item.folder)
+    return bool(owed and owed.id != item.id)
 
 
 def _pass_turn(store: Store, item: Item) -> None:

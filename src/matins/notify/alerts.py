@@ -164,7 +164,7 @@ def _hold_met(store: Store, run: Run) -> Hold | None:
 
 
 def _held(store: Store, job: Job, run: Run, hold: Hold, now: int) -> None:
-    if run.status == "failed" and not run.next:
+    if run.status == "failed" and (not run.next or _is_rehearsal(job, run)):
         _file_failure(store, job, run, now)
     if _is_rehearsal(job, run):
         return
