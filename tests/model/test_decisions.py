@@ -10,6 +10,7 @@ from matins.model.item import Data, Streak, new_item
 from matins.model.job import Job, Spec
 from matins.model.run import Cause
 from matins.schedule import parse, slots, window
+from matins.schedule.model import Plan
 
 
 def at(text):
@@ -38,13 +39,13 @@ START = at("04T00:00")
     ],
 )
 def test_late_is_better_than_never_within_reason(when, spec, now, slot, trigger, skipped, reason):
-    plan = slots.Plan(parse.parse(when, START, "UTC"), "UTC", START, START)
+    plan = Plan(parse.parse(when, START, "UTC"), "UTC", START, START)
     due = lateness.due(plan, Spec(**spec), slots.next_slot(plan, START), at(now))
     assert due[:4] == (slot and at(slot), trigger, skipped, reason)
 
 
 def test_a_slot_inside_a_pause_is_not_caught_up_after_it():
-    plan = slots.Plan(parse.parse("daily at 9am", START, "UTC"), "UTC", START, START)
+    plan = Plan(parse.parse("daily at 9am", START, "UTC"), "UTC", START, START)
     due = lateness.due(plan, Spec(), at("04T09:00"), at("05T12:00"), paused_until=at("05T10:00"))
     assert (due.slot, due.skipped, due.reason) == (None, 2, "paused")
 

@@ -13,7 +13,7 @@ from types import SimpleNamespace
 import pytest
 from apprise.plugins import discord, pushover, telegram
 
-from matins.model.run import Worktree
+from matins.model.worktree import Worktree
 from matins.notify import inbox, outbox
 from tests.rig.agents import TOOLS
 from tests.rig.release import Installed

@@ -3,8 +3,9 @@
 from datetime import UTC, datetime
 from pathlib import Path
 
+from matins.schedule.model import Plan
 from matins.schedule.parse import parse
-from matins.schedule.slots import Plan, upcoming
+from matins.schedule.slots import upcoming
 
 BERLIN = "Europe/Berlin"
 MONDAY = "2027-01-04T12:00:00Z"

@@ -12,6 +12,7 @@ from cronsim import CronSim
 from matins.errors import BadInput
 from matins.schedule import durations, model, slots, zones
 from matins.schedule.describe import describe
+from matins.schedule.model import Plan
 from matins.schedule.parse import instant, iso_instant, parse, past_instant
 from matins.schedule.unclear import Unclear
 from tests.schedule.cases import MONDAY, NOW, plan, rows
@@ -77,7 +78,7 @@ def test_a_schedule_that_is_accepted_fires_and_can_be_stored_and_described(make)
         if schedule is None or schedule.kind in ("manual", "after"):
             continue
         accepted += 1
-        made = slots.Plan(schedule, zone, NOW, NOW)
+        made = Plan(schedule, zone, NOW, NOW)
         coming = slots.upcoming(made, NOW, 4)
         assert coming and coming[0] > NOW, text
         assert all(b - a >= model.LEAST_INTERVAL for a, b in pairwise(coming)), text

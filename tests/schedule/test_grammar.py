@@ -6,8 +6,9 @@ import pytest
 from matins.errors import BadInput
 from matins.schedule import model
 from matins.schedule.describe import describe
+from matins.schedule.model import Plan
 from matins.schedule.parse import from_flags, instant, iso_instant, parse, past_instant
-from matins.schedule.slots import Plan, upcoming
+from matins.schedule.slots import upcoming
 from tests.schedule.cases import BERLIN, NOW, coming, iso, rows
 
 

@@ -8,8 +8,9 @@ from matins.errors import BadInput
 from matins.schedule.describe import describe
 from matins.schedule.doubts import doubt
 from matins.schedule.durations import HOUR, MINUTE
+from matins.schedule.model import Plan
 from matins.schedule.parse import parse
-from matins.schedule.slots import Plan, upcoming
+from matins.schedule.slots import upcoming
 from matins.schedule.unclear import Unclear
 from tests.schedule.cases import BERLIN, NOW, coming, iso, ms, rows
 

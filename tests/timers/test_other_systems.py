@@ -19,7 +19,7 @@ from matins.model.job import Job, Spec
 from matins.service import cautions, operations
 from matins.store import jobs
 from matins.timers import absence, launchd, power, windows, wsl
-from matins.timers.entry import Entry
+from matins.timers.entry import Entry, Health
 from matins.timers.system import Reply
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="its stand-ins are Linux's")
@@ -176,7 +176,7 @@ def test_doctor_is_not_content_with_a_linux_timer_under_wsl(store, monkeypatch):
 
     monkeypatch.setenv("MATINS_TIMER", "cron")
     monkeypatch.setattr(timers, "UNDER_WSL", True)
-    monkeypatch.setattr(timers, "inspect", lambda *_: timers.Health("cron", True, True, True))
+    monkeypatch.setattr(timers, "inspect", lambda *_: Health("cron", True, True, True))
     [problem] = [each for each in timer.examine(store, clock.now()) if each.status == "problem"]
     assert "last terminal" in problem.message and "timer wsl" in problem.fix
 

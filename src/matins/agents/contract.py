@@ -1,6 +1,6 @@
 """What each module of an agent is given, and what it must give back."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 from matins.model.run import Billing
@@ -198,23 +198,3 @@ type Presence = Literal["closed", "idle", "busy", "unreachable"]
 
 type Caller = tuple[str | None, str | None]
 """The session and the model behind a tool call."""
-
-
-class Offer(NamedTuple):
-    """What `matins setup` has for an agent. Each takes the MCP server or the extension."""
-
-    server: list[str]
-    """The command that starts the MCP server."""
-    own_variables: Sequence[str]
-    job_variables: Sequence[str]
-    install_extension: Callable[[], str]
-    """Copies the extension into the state folder, and returns its path."""
-    commands: Collection[str]
-    tools: Collection[str]
-
-
-class Done(NamedTuple):
-    changed: bool
-    file: str
-    """The agent's settings file that holds the registration."""
-    notes: tuple[str, ...] = ()

@@ -1,6 +1,7 @@
 """Which variables and files make up each agent's login. The tables are in the agents' own login.py."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import cache
 
 from matins import agents
 lazy from matins.model import login
@@ -38,9 +39,25 @@ def found_in(agent: str, shell: Variables, provider: str = "") -> dict[str, str]
 
 
 def names(agent: str, env: Variables) -> list[str]:
-    return list(dict.fromkeys(name for slot in slots(agent, env) for name in slot.names))
+    return list(_slot_by_name(tuple(slots(agent, env))))
+
+
+def slots_with(agent: str, env: Variables, variables: Iterable[str]) -> list[Provider]:
+    """Those that any of these variables belongs to."""
+    known = tuple(slots(agent, env))
+    places = _slot_by_name(known)
+    return [known[at] for at in sorted({at for name in variables for at in places.get(name, ())})]
 
 
 def private_names(env: Variables, *of_agents: str) -> set[str]:
     """The variables that are for those agents' logins and nothing else."""
     return {name for agent in of_agents for name in names(agent, env) if not login.is_shared(name)}
+
+
+@cache
+def _slot_by_name(known: tuple[Provider, ...]) -> dict[str, list[int]]:
+    places: dict[str, list[int]] = {}
+    for at, slot in enumerate(known):
+        for name in slot.names:
+            places.setdefault(name, []).append(at)
+    return places

@@ -5,9 +5,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from matins.agents import jsonc, user_settings
-from matins.agents.contract import (
-    Done,
-)
+from matins.agents.offer import Done
 from matins.agents.text import as_record
 from matins.errors import Failure, quote
 

@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Protocol
 
-from matins.agents.contract import Caller, Done, Event, Found, Launch, Offer, Presence, Record, Request
+from matins.agents.contract import Caller, Event, Found, Launch, Presence, Record, Request
+from matins.agents.offer import Done, Offer
 from matins.model.login import Provider
 from matins.model.run import Billing
 

@@ -8,10 +8,7 @@ import re
 import time
 from collections.abc import Callable, Iterable, Iterator
 
-from matins.agents.contract import (
-    Found,
-    Record,
-)
+from matins.agents.contract import Found, Record
 from matins.agents.text import as_name, as_record
 
 _LINE = 1 << 20

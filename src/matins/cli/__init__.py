@@ -6,7 +6,7 @@ lazy from importlib import import_module
 lazy from importlib.metadata import version
 
 from matins.cli import out
-from matins.cli.commands import ALIASES, COMMANDS
+from matins.cli.commands import ALIASES, COMMANDS, WHOLE_ALONE
 from matins.service.timer import catch_up, prepare_runner
 from matins.store import Error, Store
 lazy from matins.cli import completion, guesses, parsing
@@ -20,6 +20,13 @@ _OF_ALL_JOBS = ("list", "status", "overview", "inbox", "apply", "export")
 _OF_ALL_RUNS = ("overview", "inbox")
 # Their command lines hold no secret, and they start no thread, so their children may be forks.
 _MAY_FORK = ("tick", "serve", "run", "retry", "enable")
+
+
+class _NoFlags:
+    """The arguments of a command that was typed alone."""
+
+    def __getattr__(self, name: str) -> None:
+        return None
 
 
 def main(words: list[str]) -> int:
@@ -61,7 +68,7 @@ def _run(store: Store, words: list[str]) -> int:
         raise guesses.unknown_command(name)
     if name == "run":
         prepare_runner(store)
-    args = parsing.parse(name, rest)
+    args = parsing.parse(name, rest) if rest or name not in WHOLE_ALONE else _NoFlags()
     if name not in _OWN_START:
         _catch_up(store)
     for warning in backend.refresh(store, history=name in _OF_ALL_RUNS) if name in _OF_ALL_JOBS else ():

@@ -72,3 +72,7 @@ GROUPS = {
 }
 COMMANDS = {name: command for group in GROUPS.values() for name, command in group.items()}
 ALIASES = {"rm": "delete", "ls": "list", "logs": "log", "transcripts": "log"}
+
+
+WHOLE_ALONE = ("overview", "list", "log", "status", "inbox", "queue", "review")
+"""They need no argument, and none of their flags has a default. Typed alone, they need no parser."""

@@ -1,8 +1,8 @@
 """`inbox` and `notify`."""
 
-import argparse
 import os
 import sys
+lazy import argparse
 
 from matins import clock, plain
 from matins.cli import out

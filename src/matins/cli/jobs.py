@@ -1,7 +1,7 @@
 """`list` and `get`."""
 
-from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable
+lazy from argparse import ArgumentParser, Namespace
 
 from matins import clock, plain
 from matins.cli import out

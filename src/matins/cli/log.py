@@ -1,6 +1,6 @@
 """`log`."""
 
-from argparse import ArgumentParser, Namespace
+lazy from argparse import ArgumentParser, Namespace
 
 from matins import clock, plain
 from matins.cli import out

@@ -2,8 +2,8 @@
 
 import os
 import sys
-from argparse import ArgumentParser, Namespace
 lazy import subprocess
+lazy from argparse import ArgumentParser, Namespace
 
 from matins import clock, plain
 from matins.cli import out

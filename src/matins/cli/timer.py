@@ -2,9 +2,9 @@
 
 import os
 import sys
-from argparse import ArgumentParser, Namespace
 from contextlib import suppress
 lazy import signal
+lazy from argparse import ArgumentParser, Namespace
 
 from matins import clock, plain
 from matins.cli import out

@@ -8,6 +8,7 @@ from matins.doctor.finding import Finding, Status, from_failure
 from matins.engine import detach
 from matins.service.health import health
 from matins.store import Store, pending, settings
+from matins.timers.entry import Health
 
 PUT_BACK = 'run "matins enable" on any enabled job'
 
@@ -32,7 +33,7 @@ def examine(store: Store, now: int) -> Iterator[Finding]:
     yield from _background(store, now)
 
 
-def _entry(store: Store, entry: timers.Health, last: str, has_stopped: bool) -> Iterator[Finding]:
+def _entry(store: Store, entry: Health, last: str, has_stopped: bool) -> Iterator[Finding]:
     kind = entry.kind
     if entry.problem:
         yield Finding("timer", "problem", entry.problem, f"{entry.fix}; or {timers.WITHOUT}")

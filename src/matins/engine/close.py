@@ -6,8 +6,7 @@ from matins import clock
 from matins.accounts import ledger
 from matins.engine import faults, followers, planning, transitions
 from matins.errors import BadInput
-from matins.model import admission, attempts, timing
-from matins.model.intake import HERE, Limits
+from matins.model import attempts, timing
 from matins.model.item import FAILURES_BEFORE_REST, Item
 from matins.model.job import Job
 from matins.model.run import Cause, Reason, Run
@@ -15,6 +14,8 @@ from matins.notify import alerts
 from matins.store import Store, items, jobs, runs
 lazy from matins.engine import intake, upgrade
 lazy from matins.execute import prune
+lazy from matins.model import admission
+lazy from matins.model.intake import HERE, Limits
 
 _UNUSUAL = 3
 _SESSION_WAIT = 10 * clock.SECOND
@@ -29,7 +30,7 @@ def close(
     *,
     output: str | None = None,
     final: bool = False,
-    limits: Limits = HERE,
+    limits: Limits | None = None,
 ) -> Run:
     """Record a run that has its outcome, with its item as the run left it.
 
@@ -42,7 +43,7 @@ def close(
             ledger.pass_probe_on(store, run, now)
         run = run._replace(work=item.as_run().work)
         if run.start.looks and run.status == "ok":
-            return _looked(store, job, item, run, limits, now)
+            return _looked(store, job, item, run, limits or HERE, now)
         if run.status == "waiting":
             put_back(store, item, now + _SESSION_WAIT, now)
         elif run.status == "skipped":

@@ -143,7 +143,7 @@ if sys.platform == "linux":
                 _standing_by.clear()
                 _keeping.clear()
                 if told_by:
-                    import_module(_ROLES[role]).preload()
+                    import_module(_ROLES[role]).preload(with_tidying=False)
                     args = tuple(os.read(0, 100).decode().split())
                 if args or not told_by:
                     become(store.home, role, args)

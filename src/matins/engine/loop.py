@@ -5,7 +5,6 @@ import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from importlib import import_module
 
 from matins import agents, clock, home, locks
 from matins.engine import HORIZON, idle, recover, tick, wake
@@ -106,7 +105,6 @@ def _sleep(store: Store, looked: int) -> None:
 def _preload() -> None:
     """So that a forked runner has little left to load at the due instant."""
     runner.preload()
-    import_module("matins.execute.prune")
     for name in agent.NAMES:
         agents.command(name)
 

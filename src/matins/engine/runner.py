@@ -13,7 +13,7 @@ from importlib import import_module
 
 from matins import clock
 from matins.accounts import ledger
-from matins.engine import admit, backlog, chores, close, detach, transitions, wake
+from matins.engine import backlog, close, detach, transitions
 from matins.errors import Failure
 from matins.execute import steps, transcript, tree
 from matins.execute.active import Active
@@ -24,12 +24,13 @@ from matins.model.item import Item
 from matins.model.job import Job
 from matins.model.profiles import Profile
 from matins.model.run import Run
-from matins.store import Error, Store, items, jobs, runs, settings
-lazy from matins.engine import idle
+from matins.store import Error, Store, items, jobs, pending, runs, settings
+lazy from matins.engine import admit, chores, idle, wake
 lazy from matins.execute import look
 
 _PATIENCE = 24 * 3600
 _TAKES_MORE_FOR_SECONDS = 10
+_OF_TIDYING = ("matins.engine.admit", "matins.engine.chores", "matins.execute.prune")
 _NEVER_NEEDED = ("matins.cli", "matins.fleet", "matins.schedule.parse", "matins.service")
 
 
@@ -64,9 +65,9 @@ def _is_free(store: Store, run: Run) -> bool:
     )
 
 
-def preload() -> None:
-    """What is left is the agent's own module."""
-    for name in ("ctypes", "matins.agents.text"):
+def preload(*, with_tidying: bool = True) -> None:
+    """What is left is the agent's own module. Tidying comes after the record, so nobody waits for that."""
+    for name in ("ctypes", "matins.agents.text", *(_OF_TIDYING if with_tidying else ())):
         import_module(name)
 
 
@@ -141,7 +142,8 @@ def record(store: Store, item: Item, run: Run, output: str | None, place: Active
                 # The run's locks go after its record is safe, and before any runner is forked.
                 store.after_commit(held.close)
                 recorded = close.close(store, _unless_killed(run, place), ended, item, output=output)
-                admit.all_due(store, clock.now())
+                if pending.has_to_admit(store):
+                    admit.all_due(store, clock.now())
             return recorded
         except Error:
             if time.monotonic() > gives_up or not os.path.exists(store.path):

@@ -14,9 +14,9 @@ INSTRUCTIONS = (
     f"If all is well and the task gives you nothing to report, answer exactly {SILENT}."
 )
 # A star or a backtick counts as emphasis only if it touches the marker. "[FAILED](…)" is a link.
-_MARKER = re.compile(r"(?:#{1,6} +)?[*_`]{0,6}\[FAILED\](?!\()[\s*_`:]*", re.IGNORECASE)
-_FENCE = re.compile(r"\s*(`{3,}(?=[^`]*$)|~{3,})")
-_WHOLE_BLOCK = re.compile(r"#{1,6} |[-=*_]{3,}\s*$")
+_MARKER = r"(?i)(?:#{1,6} +)?[*_`]{0,6}\[FAILED\](?!\()[\s*_`:]*"
+_FENCE = r"\s*(`{3,}(?=[^`]*$)|~{3,})"
+_WHOLE_BLOCK = r"#{1,6} |[-=*_]{3,}\s*$"
 """A heading or a rule, after which a paragraph begins with no blank line."""
 
 
@@ -33,9 +33,11 @@ def joined(messages: Sequence[str]) -> str | None:
 
 def failure(answer: str) -> str | None:
     """What follows the marker by which an agent says that it failed. None if no paragraph begins with it."""
+    if FAILED not in answer.upper():
+        return None
     text = _without_notes(answer.strip())[0].removeprefix(">").lstrip()
     for at in _paragraphs(text):
-        if found := _MARKER.match(text, at):
+        if found := re.compile(_MARKER).match(text, at):
             return text[found.end() :]
     return None
 
@@ -50,7 +52,7 @@ def _paragraphs(text: str) -> Iterator[int]:
     """Where the blocks of a Markdown text begin, outside its fenced code."""
     at, fence, may_begin = 0, "", True
     for line in text.splitlines(keepends=True):
-        mark = _FENCE.match(line)
+        mark = re.match(_FENCE, line)
         if fence:
             fence = "" if mark and mark[1].startswith(fence) and mark[1] == line.strip() else fence
         elif mark:
@@ -58,5 +60,5 @@ def _paragraphs(text: str) -> Iterator[int]:
         else:
             if may_begin or line.startswith("#"):
                 yield at
-            may_begin = line.isspace() or bool(_WHOLE_BLOCK.match(line))
+            may_begin = line.isspace() or bool(re.match(_WHOLE_BLOCK, line))
         at += len(line)

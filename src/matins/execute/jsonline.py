@@ -8,7 +8,7 @@ from matins.agents.contract import Record
 LONGEST_TEXT = 512 * 1024
 # Python widens a whole text to four bytes a character for one emoji, and decoding holds it twice.
 # A thousand escapes at a time: re keeps state for each.
-_CHARACTERS = re.compile(rb'[^"\\]*(?:\\(?:u....|[^u])[^"\\]*){0,1000}', re.DOTALL)
+_CHARACTERS = rb'(?s)[^"\\]*(?:\\(?:u....|[^u])[^"\\]*){0,1000}'
 
 
 def decode(line: bytes | bytearray) -> Record | None:
@@ -42,6 +42,7 @@ def _shortened(line: bytes | bytearray) -> bytearray:
 
 def _end_of_characters(line: bytes | bytearray, start: int, limit: int) -> int:
     """Where a string's closing quote is, or where its last whole character before the limit ends."""
-    while (found := _CHARACTERS.match(line, start, limit)) and found.end() > start:
+    characters = re.compile(_CHARACTERS)
+    while (found := characters.match(line, start, limit)) and found.end() > start:
         start = found.end()
     return start

@@ -20,6 +20,8 @@ def capture(shell: Variables) -> dict[str, str]:
     """For a job's context. No key is kept, only which provider the shell selects."""
     found = {}
     for agent in logins.AGENTS:
+        if not logins.slots_with(agent, shell, shell):
+            continue
         # An agent hands what its own settings give it to the programs that it starts.
         own = agents.login(agent).from_settings(shell)
         seen = {name: value for name, value in shell.items() if own.get(name) != value}
@@ -75,10 +77,7 @@ def chosen(env: Variables, job: Job, profile: Profile) -> tuple[dict[str, str], 
         env = {name: value for name, value in env.items() if name not in withheld}
     private = logins.private_names(env, agent)
     result, sources = {name: value for name, value in env.items() if name not in private}, {}
-    stored = _names_stored(env, job, profile)
-    for slot in logins.slots(agent, env):
-        if stored.isdisjoint(slot.names):
-            continue
+    for slot in logins.slots_with(agent, env, _names_stored(env, job, profile)):
         login = _in_force(slot, env, job, profile)
         if (
             login.source == SHELL

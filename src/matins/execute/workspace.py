@@ -16,7 +16,8 @@ from matins.model.job import Job, Spec
 from matins.model.mask import Mask
 from matins.model.message import Notice
 from matins.model.proposal import Proposal
-from matins.model.run import Check, Run, Worktree
+from matins.model.run import Run
+from matins.model.worktree import Check, Worktree
 from matins.notify import alerts
 from matins.proposals import base, closing, journal, message, pull_request, sizes, start, worktree
 from matins.proposals.command import Stopped

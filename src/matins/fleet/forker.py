@@ -9,7 +9,7 @@ from matins.engine import detach
 from matins.store import Store
 lazy from matins.engine import runner
 
-_OF_EVERY_RUN = ("matins.execute.prune", "psutil", "shutil")
+_OF_EVERY_RUN = ("psutil", "shutil")
 
 
 class Forker:

@@ -6,6 +6,7 @@ from matins.clock import DAY, MINUTE, NEVER, SECOND
 from matins.model.item import Item
 from matins.model.job import Job, Spec
 from matins.schedule import durations, slots
+lazy from matins.schedule.model import Plan
 
 
 class Due(NamedTuple):
@@ -20,7 +21,7 @@ class Due(NamedTuple):
     next_at: int | None
 
 
-def due(plan: slots.Plan, spec: Spec, first: int, now: int, paused_until: int = 0) -> Due:
+def due(plan: Plan, spec: Spec, first: int, now: int, paused_until: int = 0) -> Due:
     """For the slots from `first` to now. At most the newest runs. A one-shot waits for the end of a pause."""
     count, newest, _ = slots.passed(plan, first, now)
     following, once = slots.next_slot(plan, now), plan.schedule.kind == "once"

@@ -1,16 +1,17 @@
 """A login is one thing: a key, its address, and whatever selects the provider."""
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 type Variables = Mapping[str, str]
 
 # Other programs read these too, so a job that is given one has it for all its commands.
-_SHARED = re.compile(
-    "CLOUDFLARE_ACCOUNT_ID|AWS_(?!BEARER_TOKEN_BEDROCK|ENDPOINT_URL_BEDROCK).*|GOOGLE_CLOUD_(PROJECT.*|LOCATION)|CLOUD_ML_REGION"
-    "|GOOGLE_APPLICATION_CREDENTIALS|GH_TOKEN|GITHUB_TOKEN|HF_TOKEN"
-)
+_SHARED_STARTS = ("AWS_", "GOOGLE_CLOUD_PROJECT")
+_SHARED = {
+    *"CLOUDFLARE_ACCOUNT_ID CLOUD_ML_REGION GOOGLE_CLOUD_LOCATION GOOGLE_APPLICATION_CREDENTIALS".split(),
+    *"GH_TOKEN GITHUB_TOKEN HF_TOKEN".split(),
+}
+_OF_BEDROCK_ALONE = ("AWS_BEARER_TOKEN_BEDROCK", "AWS_ENDPOINT_URL_BEDROCK")
 
 
 class Provider(NamedTuple):
@@ -46,7 +47,7 @@ class Login(NamedTuple):
 
 
 def is_shared(name: str) -> bool:
-    return _SHARED.fullmatch(name) is not None
+    return name in _SHARED or (name.startswith(_SHARED_STARTS) and not name.startswith(_OF_BEDROCK_ALONE))
 
 
 def among(variables: Variables, names: Iterable[str]) -> dict[str, str]:

@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-from matins.model.run import Check, Worktree
+from matins.model.worktree import Check, Worktree
 
 ARCHIVE_DAYS = 30
 

@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple
 
 from matins.clock import iso
 lazy from matins.model.job import Job
+lazy from matins.model.worktree import Worktree
 
 type Status = Literal["waiting", "running", "ok", "failed", "skipped"]
 type Trigger = Literal[
@@ -24,37 +25,11 @@ type Wait = Literal[
 """Why an owed item has not started. "due" is one that nothing has looked at yet."""
 type Billing = Literal["plan", "billed", "overage"]
 """Under a plan, a cost is only a list price. Overage is what is billed once a plan's quota is used up."""
-type Check = Literal["passed", "failed"]
+# A record evaluates the types of its fields, though not an alias, and few runs have a worktree.
+type _WorktreeOrNone = Worktree | None
 OPEN = ("waiting", "running")
 SILENT = "[SILENT]"
 """The answer by which an agent says that it has nothing to report."""
-
-
-class Worktree(NamedTuple):
-    """Where a run worked and what it left there, as its record gives it."""
-
-    path: str
-    branch: str
-    base: str
-    """A commit."""
-    repository: str
-    diffstat: str | None = None
-    base_name: str | None = None
-    proposal: str | None = None
-    check: Check | None = None
-    pr: str | None = None
-
-    def as_json(self) -> dict[str, str | None]:
-        return {"baseName" if key == "base_name" else key: value for key, value in self._asdict().items()}
-
-    def summary(self) -> str | None:
-        """The one wording of a run's proposal: `proposal 3fa9c1d2: 2 files changed, ...; check passed`."""
-        if not self.diffstat:
-            return None
-        name = f"proposal {self.proposal}" if self.proposal else f"branch {self.branch}"
-        return "; ".join(
-            filter(None, (f"{name}: {self.diffstat}", self.check and f"check {self.check}", self.pr))
-        )
 
 
 class Work(NamedTuple):
@@ -184,7 +159,7 @@ class Run(NamedTuple):
     """How many times its job's usual tokens, if far more."""
     next: str | None = None
     """The id of the attempt that is to follow."""
-    worktree: Worktree | None = None
+    worktree: _WorktreeOrNone = None
     work: Work = Work()
     start: Start = Start()
     session: Session = Session()
@@ -208,7 +183,8 @@ class Run(NamedTuple):
     @property
     def is_silent(self) -> bool:
         """The answer is the marker alone, emphasis aside."""
-        return bool(re.fullmatch(r"[\s*_`]*\[SILENT\][\s*_`.]*", self.final_text or ""))
+        said = self.final_text or ""
+        return SILENT in said and bool(re.fullmatch(r"[\s*_`]*\[SILENT\][\s*_`.]*", said))
 
     @property
     def met_outage(self) -> bool:

@@ -9,7 +9,7 @@ from matins.model.message import Incident, Notice
 from matins.model.run import Run
 lazy from matins.model.holds import Hold
 lazy from matins.model.item import Item
-lazy from matins.model.run import Worktree
+lazy from matins.model.worktree import Worktree
 
 
 def answer(run: Run) -> Notice:

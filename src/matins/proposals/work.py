@@ -10,7 +10,7 @@ from typing import NamedTuple
 from matins import home
 from matins.errors import Failure
 from matins.model.proposal import Proposal
-from matins.model.run import Check
+from matins.model.worktree import Check
 from matins.proposals import (
     base,
     closing,

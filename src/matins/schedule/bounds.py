@@ -3,7 +3,7 @@
 from matins.errors import quote
 from matins.schedule import repeats, slots, wall, zones
 from matins.schedule.durations import DAY
-from matins.schedule.model import Schedule
+from matins.schedule.model import Plan, Schedule
 from matins.schedule.phrase import Phrase
 from matins.schedule.words import Word
 lazy from matins.schedule import clocks, moments
@@ -35,7 +35,7 @@ def apply(given: Schedule | None, said: Phrase, now: int, zone: str) -> Schedule
     elif start:
         schedule = schedule._replace(starts=start.wall)
     schedule = _with_end(schedule._replace(zone=own), said, now, zone)
-    if slots.next_slot(slots.Plan(schedule, zone, now, now), now) is None:
+    if slots.next_slot(Plan(schedule, zone, now, now), now) is None:
         raise said.refusal(
             "never fires: it ends before its first time" if schedule.has_end else "never fires"
         )

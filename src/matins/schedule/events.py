@@ -14,6 +14,8 @@ def read(text: str) -> Schedule | None:
     text = text.strip()
     if text.lower() == "later":
         return Schedule("later")
+    if not text.lower().startswith("on "):
+        return None
     if found := re.fullmatch(r"(?is)on (?:a )?(?:new )?files?(?:\s+(?:in\s+)?(.*))?", text):
         if not (pattern := (found[1] or "").strip("\"'`")):
             raise BadInput(f'{quote(text)} names no files; write it like "on file inbox/*.pdf"')

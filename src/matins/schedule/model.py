@@ -1,4 +1,4 @@
-"""A schedule as it was read, and its stored form."""
+"""A schedule as it was read, its stored form, and the plan that places it in time."""
 
 import json
 from functools import lru_cache
@@ -79,6 +79,18 @@ class Schedule(NamedTuple):
     def has_end(self) -> bool:
         """Whether its slots run out, as a one-shot's do too."""
         return any(end is not None for end in (self.at, self.times, self.lasts, self.until, self.until_at))
+
+
+class Plan(NamedTuple):
+    """A schedule with all that fixes its slots. Instants going in and out include the jitter."""
+
+    schedule: Schedule
+    zone: str
+    anchor: int
+    """When the job was last enabled: the start of an interval's grid, and the base of `every 2 weeks`."""
+    started: int
+    """When it was first enabled: the base of `for`."""
+    jitter: int = 0
 
 
 def dump(schedule: Schedule) -> str:

@@ -7,7 +7,7 @@ from matins.errors import BadInput, quote
 from matins.schedule import cron, days, slots, wall, zones
 from matins.schedule.clocks import USUAL_TIME
 from matins.schedule.durations import DAY, HOUR, MINUTE, SECOND
-from matins.schedule.model import FIRST_WEEKDAY, LAST, LAST_WEEKDAY, LEAST_INTERVAL, Pick, Schedule
+from matins.schedule.model import FIRST_WEEKDAY, LAST, LAST_WEEKDAY, LEAST_INTERVAL, Pick, Plan, Schedule
 
 _RULE = (
     r"(?i)(?:DTSTART(?:;VALUE=DATE(?:-TIME)?)?(?:;TZID=(?P<zone>[^:; ]+))?[:=](?P<start>[0-9TZ]+)(?:[ ;]|\\n))?"
@@ -180,5 +180,5 @@ def _with_end(schedule: Schedule, rule: _Rule, now: int, zone: str) -> Schedule:
     if count is None or schedule.starts is None:
         return schedule._replace(times=count)
     # COUNT includes the slots since DTSTART, which may have passed.
-    every = slots.upcoming(slots.Plan(schedule, zone, now, now), -DAY, count)
+    every = slots.upcoming(Plan(schedule, zone, now, now), -DAY, count)
     return schedule._replace(until=None, until_at=every[-1]) if every else schedule

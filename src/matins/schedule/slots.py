@@ -7,25 +7,11 @@ the cost follows the number of days and not the number of slots.
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import islice, pairwise
-from typing import NamedTuple
 lazy from bisect import bisect_left, bisect_right
 
-from matins.schedule.model import Schedule
+from matins.schedule.model import Plan, Schedule
 lazy from matins.schedule import days, wall
 lazy from matins.schedule.durations import DAY, MINUTE, SECOND
-
-
-class Plan(NamedTuple):
-    """A schedule with all that fixes its slots. Instants going in and out include the jitter."""
-
-    schedule: Schedule
-    zone: str
-    anchor: int
-    """When the job was last enabled: the start of an interval's grid, and the base of `every 2 weeks`."""
-    started: int
-    """When it was first enabled: the base of `for`."""
-    jitter: int = 0
-
 
 # Slots without jitter: an origin, and each one's distance from it. Never empty.
 type _Batch = tuple[int, Sequence[int]]

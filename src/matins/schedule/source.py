@@ -36,7 +36,6 @@ _IDIOMS = {
     "at the top of the hour": "on the hour",
     "top of every hour": "every hour on the hour",
 }
-_IDIOM = rf"(?<![^ (,])(?:{'|'.join(_IDIOMS)})(?![^ ),])"
 
 
 class Source(NamedTuple):
@@ -71,9 +70,8 @@ def normalise(text: str, part: str | None = None) -> Source:
     plain = (text if part is None else part).lower()
     if "." in plain:
         plain = re.sub(r"(?<![a-z])([ap])\. ?m(?![a-z])\.?", r"\1m", plain)
-    plain = re.sub(
-        r"^runs |^rate ?\(([^()]+)\)", lambda found: f"every {found[1]}" if found[1] else "", plain
-    )
+    plain = re.sub(r"^rate ?\(([^()]+)\)", r"every \1", plain) if "(" in plain else plain
+    plain = plain.removeprefix("runs ")
     # 930am, 5p and 9h30, which after "at" is no length.
     plain = re.sub(r"(?<![0-9:.-])(0?[1-9]|1[0-2])([0-5][0-9]) ?([ap]m)\b", r"\1:\2\3", plain)
     plain = re.sub(r"(?<=[0-9])([ap])\b", r"\1m", plain)
@@ -81,7 +79,8 @@ def normalise(text: str, part: str | None = None) -> Source:
         r"\bat ([01]?[0-9]|2[0-3])h([0-5][0-9])?\b", lambda at: f"at {at[1]:0>2}:{at[2] or '00'}", plain
     )
     plain = re.sub(r"\bat ([01][0-9]|2[0-3])([0-5][0-9])(?![0-9/-])", r"at \1:\2", plain)
-    plain = re.sub(_IDIOM, lambda found: _IDIOMS[found[0]], plain)
+    if idioms := "|".join(idiom for idiom in _IDIOMS if idiom in plain):
+        plain = re.sub(rf"(?<![^ (,])(?:{idioms})(?![^ ),])", lambda found: _IDIOMS[found[0]], plain)
     plain = plain.replace("o'clock", "oclock").replace("week day", "weekday").replace("half-h", "half h")
     if ":" in plain and ("+" in plain or "-" in plain):
         # An offset is told from the end of a window, as in 09:00-11:00, by the "T" or the seconds before it.

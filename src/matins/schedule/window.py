@@ -7,6 +7,7 @@ from matins.schedule import slots, wall
 from matins.schedule.durations import DAY, HOUR, MINUTE
 from matins.schedule.model import Schedule
 lazy from matins.schedule import parse
+lazy from matins.schedule.model import Plan
 
 
 def read(text: str) -> str:
@@ -36,7 +37,7 @@ def opens(hours: str, zone: str, now: int) -> int:
     return max(wall.instant(local + (first - local) % DAY, zone), now + MINUTE - now % MINUTE)
 
 
-def schedule_opens(plan: slots.Plan, now: int) -> int:
+def schedule_opens(plan: Plan, now: int) -> int:
     """The same for a schedule's own `between`, which goes on binding after its last slot."""
     if slots.in_window(plan, now):
         return now

@@ -54,7 +54,7 @@ def fixed(offset: int) -> str:
 
 def show(name: str) -> str:
     """A zone's name as people read it, which for a fixed offset is "UTC+05:30"."""
-    found = re.fullmatch(r"<([+-][0-9]{2})([0-9]{2})>[+-][0-9:]+", name)
+    found = re.fullmatch(r"<([+-][0-9]{2})([0-9]{2})>[+-][0-9:]+", name) if "<" in name else None
     return f"UTC{found[1]}:{found[2]}" if found else name
 
 

@@ -4,8 +4,8 @@ import os
 import sys
 
 from matins import agents
-from matins.agents.contract import Done as Done
-from matins.agents.contract import Offer
+from matins.agents.offer import Done as Done
+from matins.agents.offer import Offer
 lazy from matins import tools
 lazy from matins.service import rules
 lazy from matins.setup import extension, variables

@@ -2,8 +2,7 @@
 
 import json
 
-from matins.model.intake import digest
-from matins.model.item import Event, Finds
+from matins.model.intake import Event, Finds, digest
 from matins.sources import Look
 
 

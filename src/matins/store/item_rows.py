@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 lazy import json
 
-from matins.model.item import Continuation, Data, Event, Finds, Item
+from matins.model.item import Continuation, Data, Item
+lazy from matins.model.intake import Event, Finds
 
 type Json = dict[str, Any]
 

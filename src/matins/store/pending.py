@@ -29,6 +29,12 @@ def owes(store: Store) -> bool:
     return store.db.execute("SELECT 1 FROM items WHERE state = 'owed' LIMIT 1").fetchone() is not None
 
 
+def has_to_admit(store: Store) -> bool:
+    """Is any item owed or on its way to a runner?"""
+    query = f"SELECT EXISTS (SELECT 1 FROM items WHERE state IN ('owed', 'starting')) OR {_OF_FORMAT_1}"
+    return bool(store.db.execute(query).fetchone()[0])
+
+
 def has_to_revisit(store: Store, job_key: int) -> bool:
     """Could a change to the job bear on an item, or on a streak of failures?"""
     query = """SELECT 1 FROM items WHERE job_key = ?1 AND state IN ('owed', 'aside')

@@ -4,7 +4,8 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from matins.model.run import Run, Worktree
+from matins.model.run import Run
+lazy from matins.model.worktree import Worktree
 
 type Json = dict[str, Any]
 

@@ -11,7 +11,7 @@ lazy from matins.model.profiles import Defaults, Profile
 
 def get(store: Store, name: str) -> str | None:
     if name == "timer" and (chosen := os.environ.get("MATINS_TIMER")):
-        return settings.checked(name, chosen, "MATINS_TIMER")
+        return chosen if chosen in settings.TIMERS else settings.checked(name, chosen, "MATINS_TIMER")
     return values.get(store, "settings", name) or settings.SETTINGS[name].default
 
 

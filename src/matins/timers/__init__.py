@@ -12,7 +12,7 @@ lazy from matins.errors import BadInput, Failure, quote, suggest
 lazy from matins.locks import Lock
 lazy from matins.model.settings import TIMERS
 lazy from matins.timers import absence, launchd
-lazy from matins.timers.entry import Entry, Timer, Unusable, for_folder, require_importable
+lazy from matins.timers.entry import Entry, Health, Timer, Unusable, for_folder, require_importable
 
 # The first is there in any process of WSL 2, and the second in a terminal of WSL 1 too.
 UNDER_WSL = sys.platform == "linux" and (os.path.isdir("/run/WSL") or "WSL_DISTRO_NAME" in os.environ)
@@ -31,17 +31,6 @@ WITHOUT = 'keep "matins serve" running, which needs no timer'
 class Installed(NamedTuple):
     kind: str
     since: int
-
-
-class Health(NamedTuple):
-    """`kind` is the timer in use, or the one that `enable` would pick."""
-
-    kind: str
-    installed: bool
-    daemon_running: bool
-    survives_logout: bool
-    problem: str | None = None
-    fix: str | None = None
 
 
 @contextmanager

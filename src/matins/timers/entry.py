@@ -87,3 +87,14 @@ def require_plain_paths(entry: Entry, timer: str) -> None:
                 f"{timer} cannot hold the path {quote(path)}, which has a control character or is not UTF-8",
                 "use a folder with a plainer name",
             )
+
+
+class Health(NamedTuple):
+    """`kind` is the timer in use, or the one that `enable` would pick."""
+
+    kind: str
+    installed: bool
+    daemon_running: bool
+    survives_logout: bool
+    problem: str | None = None
+    fix: str | None = None

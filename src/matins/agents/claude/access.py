@@ -8,10 +8,7 @@ from collections.abc import Sequence
 from matins.agents import private, text
 from matins.agents.allow import admits, reason, refusal
 from matins.agents.claude import folders
-from matins.agents.contract import (
-    Record,
-    Request,
-)
+from matins.agents.contract import Record, Request
 from matins.agents.text import as_record, as_text
 
 _READERS = ["Read", "Grep", "Glob", "Skill"]

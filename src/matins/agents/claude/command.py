@@ -2,10 +2,7 @@
 
 from matins.agents import text
 from matins.agents.claude import access, folders, stream
-from matins.agents.contract import (
-    Launch,
-    Request,
-)
+from matins.agents.contract import Launch, Request
 from matins.errors import Failure, quote
 
 # These wait for a person, or arrange work for after the run.

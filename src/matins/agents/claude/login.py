@@ -5,8 +5,8 @@ import os
 from collections.abc import Mapping, Sequence
 
 from matins.agents import providers, text
-from matins.agents.claude import folders
 from matins.model.login import Provider
+lazy from matins.agents.claude import folders
 
 _HEADERS = "ANTHROPIC_CUSTOM_HEADERS"
 # Each provider has its own ids for the models.

@@ -13,12 +13,7 @@ lazy import psutil
 
 from matins.agents import session_files
 from matins.agents.claude import folders
-from matins.agents.contract import (
-    Caller,
-    Found,
-    Presence,
-    Record,
-)
+from matins.agents.contract import Caller, Found, Presence, Record
 from matins.agents.text import as_count, as_name, as_text
 from matins.errors import Failure
 

@@ -8,14 +8,7 @@ from collections.abc import Sequence
 from matins import clock
 from matins.agents import text
 from matins.agents.claude import access, folders, quota
-from matins.agents.contract import (
-    Event,
-    Fault,
-    Launch,
-    Record,
-    Request,
-    Tokens,
-)
+from matins.agents.contract import Event, Fault, Launch, Record, Request, Tokens
 from matins.agents.text import as_count, as_name, as_number, as_record, as_records, as_text, text_of
 from matins.errors import quote, suggest
 

@@ -6,10 +6,7 @@ from collections.abc import Sequence
 
 from matins.agents import private, text
 from matins.agents.codex import folders
-from matins.agents.contract import (
-    Launch,
-    Request,
-)
+from matins.agents.contract import Launch, Request
 from matins.agents.text import as_record, as_text
 
 _SANDBOXES = {"read": "read-only", "edit": "workspace-write", "full": "danger-full-access"}

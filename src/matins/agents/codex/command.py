@@ -4,10 +4,7 @@ import os
 
 from matins.agents import text
 from matins.agents.codex import access, folders, rollout, stream
-from matins.agents.contract import (
-    Launch,
-    Request,
-)
+from matins.agents.contract import Launch, Request
 from matins.errors import Failure, quote
 
 

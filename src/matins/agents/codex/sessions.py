@@ -8,11 +8,7 @@ lazy import shutil
 
 from matins.agents import session_files
 from matins.agents.codex import folders
-from matins.agents.contract import (
-    Caller,
-    Found,
-    Presence,
-)
+from matins.agents.contract import Caller, Found, Presence
 from matins.agents.text import as_name, as_record, as_text, ask
 from matins.errors import Failure
 from matins.locks import is_held

@@ -8,13 +8,7 @@ lazy import shlex
 from matins import clock
 from matins.agents import text
 from matins.agents.codex import folders, rollout
-from matins.agents.contract import (
-    Event,
-    Fault,
-    Launch,
-    Record,
-    Request,
-)
+from matins.agents.contract import Event, Fault, Launch, Record, Request
 from matins.agents.text import as_record, as_records, as_text, text_of
 
 # Codex obeys any retry-after in silence. Only this log has the delay.

@@ -3,10 +3,7 @@
 from collections.abc import Sequence
 
 from matins.agents import private
-from matins.agents.contract import (
-    Launch,
-    Request,
-)
+from matins.agents.contract import Launch, Request
 
 # The names differ by model. A list of what is there, unlike a denial, also leaves out MCP tools and subagents.
 _READ = ("view", "glob", "grep", "rg", "skill")

@@ -4,10 +4,7 @@ import os
 lazy import uuid
 
 from matins.agents import text
-from matins.agents.contract import (
-    Launch,
-    Request,
-)
+from matins.agents.contract import Launch, Request
 from matins.agents.copilot import access, folders, stream
 from matins.agents.tail import Tail
 from matins.errors import Failure, quote

@@ -6,11 +6,7 @@ from functools import partial
 from typing import Any
 
 from matins.agents import session_files
-from matins.agents.contract import (
-    Caller,
-    Found,
-    Presence,
-)
+from matins.agents.contract import Caller, Found, Presence
 from matins.agents.copilot import folders
 from matins.agents.text import as_name, as_record, as_text
 from matins.locks import is_held

@@ -5,14 +5,7 @@ import re
 from collections.abc import Sequence
 
 from matins.agents import errors, text
-from matins.agents.contract import (
-    Event,
-    Fault,
-    Launch,
-    Record,
-    Request,
-    Tokens,
-)
+from matins.agents.contract import Event, Fault, Launch, Record, Request, Tokens
 from matins.agents.copilot import access, quota
 from matins.agents.tail import Tail
 from matins.agents.text import as_count, as_record, as_records, as_text

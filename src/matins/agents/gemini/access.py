@@ -7,9 +7,7 @@ from collections.abc import Sequence
 
 from matins.agents import private, text
 from matins.agents.allow import refusal
-from matins.agents.contract import (
-    Request,
-)
+from matins.agents.contract import Request
 from matins.agents.gemini import folders
 from matins.errors import Failure, quote
 

@@ -6,10 +6,7 @@ lazy import glob
 lazy import shutil
 
 from matins.agents import text
-from matins.agents.contract import (
-    Launch,
-    Request,
-)
+from matins.agents.contract import Launch, Request
 from matins.agents.gemini import access, folders, stream
 from matins.errors import Failure, quote
 

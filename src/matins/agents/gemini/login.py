@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 lazy from dotenv import dotenv_values
 
 from matins.agents import providers, text
-from matins.agents.gemini import folders
 from matins.agents.text import as_record
 from matins.model.login import Provider
+lazy from matins.agents.gemini import folders
 
 _DETAILS = (*providers.GOOGLE_DETAILS, "GOOGLE_GENAI_API_VERSION")
 _KNOWN = (

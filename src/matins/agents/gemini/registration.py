@@ -5,10 +5,7 @@ import re
 from collections.abc import Sequence
 
 from matins.agents import logins, mcp_entry, user_settings
-from matins.agents.contract import (
-    Done,
-    Offer,
-)
+from matins.agents.offer import Done, Offer
 
 
 def register(offer: Offer) -> Done:

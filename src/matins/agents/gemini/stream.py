@@ -7,14 +7,7 @@ from contextlib import suppress
 lazy import shutil
 
 from matins.agents import errors, text
-from matins.agents.contract import (
-    Event,
-    Fault,
-    Launch,
-    Record,
-    Request,
-    Tokens,
-)
+from matins.agents.contract import Event, Fault, Launch, Record, Request, Tokens
 from matins.agents.gemini import access, folders, quota
 from matins.agents.tail import Tail
 from matins.agents.text import as_count, as_record, as_records, as_text

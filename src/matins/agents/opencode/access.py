@@ -6,10 +6,7 @@ from collections.abc import Sequence
 
 from matins.agents import user_settings
 from matins.agents.allow import refusal
-from matins.agents.contract import (
-    Record,
-    Request,
-)
+from matins.agents.contract import Record, Request
 from matins.agents.text import as_record
 from matins.errors import Failure
 

@@ -6,11 +6,7 @@ from typing import Any
 lazy from pathlib import Path
 
 from matins.agents import private, text
-from matins.agents.contract import (
-    Launch,
-    Record,
-    Request,
-)
+from matins.agents.contract import Launch, Record, Request
 from matins.agents.opencode import access, folders, stream
 from matins.agents.text import as_record
 from matins.errors import Failure

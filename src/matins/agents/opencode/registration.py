@@ -4,10 +4,7 @@ import os
 from collections.abc import Sequence
 
 from matins.agents import mcp_entry, user_settings
-from matins.agents.contract import (
-    Done,
-    Offer,
-)
+from matins.agents.offer import Done, Offer
 
 
 def register(offer: Offer) -> Done:

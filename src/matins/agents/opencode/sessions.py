@@ -7,11 +7,7 @@ lazy from contextlib import closing
 lazy from pathlib import Path
 
 from matins.agents import session_files
-from matins.agents.contract import (
-    Caller,
-    Found,
-    Presence,
-)
+from matins.agents.contract import Caller, Found, Presence
 from matins.agents.opencode import folders
 
 

@@ -4,13 +4,7 @@ import os
 from collections.abc import Sequence
 
 from matins.agents import errors, text
-from matins.agents.contract import (
-    Event,
-    Fault,
-    Launch,
-    Record,
-    Tokens,
-)
+from matins.agents.contract import Event, Fault, Launch, Record, Tokens
 from matins.agents.opencode import access
 from matins.agents.text import as_count, as_number, as_record, as_text
 from matins.errors import quote

@@ -6,10 +6,7 @@ from collections.abc import Sequence
 
 from matins.agents import text
 from matins.agents.allow import expression, reason, refusal
-from matins.agents.contract import (
-    Record,
-    Request,
-)
+from matins.agents.contract import Record, Request
 lazy from matins.agents import private
 
 _TOOLS = {"read": ["read", "grep", "find", "ls"], "edit": ["read", "grep", "find", "ls", "edit", "write"]}

@@ -4,10 +4,7 @@ import json
 import os
 
 from matins.agents import text
-from matins.agents.contract import (
-    Launch,
-    Request,
-)
+from matins.agents.contract import Launch, Request
 from matins.agents.pi import access, folders, stream
 from matins.agents.text import as_text
 from matins.errors import Failure, quote

@@ -4,10 +4,7 @@ import os
 from collections.abc import Sequence
 
 from matins.agents import user_settings
-from matins.agents.contract import (
-    Done,
-    Offer,
-)
+from matins.agents.offer import Done, Offer
 from matins.agents.pi import clashes, folders
 from matins.agents.text import as_record
 from matins.errors import Failure

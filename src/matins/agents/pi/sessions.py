@@ -5,11 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from matins.agents import session_files
-from matins.agents.contract import (
-    Caller,
-    Found,
-    Presence,
-)
+from matins.agents.contract import Caller, Found, Presence
 from matins.agents.pi import folders
 from matins.agents.text import as_text
 

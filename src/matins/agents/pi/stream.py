@@ -6,14 +6,7 @@ import re
 from collections.abc import Sequence
 
 from matins.agents import text
-from matins.agents.contract import (
-    Event,
-    Fault,
-    Launch,
-    Record,
-    Request,
-    Tokens,
-)
+from matins.agents.contract import Event, Fault, Launch, Record, Request, Tokens
 from matins.agents.text import as_count, as_number, as_record, as_records, as_text, text_of
 lazy from matins.agents import errors
 lazy from matins.agents.pi import access, folders

@@ -8,7 +8,7 @@ from textual.binding import Binding
 
 from matins import clock
 from matins.schedule import slots
-from matins.schedule.slots import Plan
+from matins.schedule.model import Plan
 from matins.store import lists
 from matins.tui.actions import JOB_KEYS, JobPage, in_footer
 from matins.tui.page import SEARCH, Listing, job_at

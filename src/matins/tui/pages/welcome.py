@@ -13,6 +13,7 @@ from matins import programs, setup, timers
 from matins.errors import Failure
 from matins.service import config
 from matins.store import Store, jobs, settings
+from matins.timers.entry import Health
 from matins.tui.page import Listing
 from matins.tui.pages.settings import change
 from matins.tui.text import Prose, put
@@ -38,7 +39,7 @@ class Welcome(Listing[str]):
     def __init__(self) -> None:
         super().__init__()
         self._found = installed()
-        self._health: timers.Health | None = None
+        self._health: Health | None = None
         self._registered = ""
         self._steps: dict[str, _Step] = {}
 
@@ -133,10 +134,10 @@ class Welcome(Listing[str]):
         return steps
 
     def _of_timer(self) -> _Step:
-        def inspect(store: Store) -> timers.Health:
+        def inspect(store: Store) -> Health:
             return timers.inspect(store.home, settings.text(store, "timer"))
 
-        def inspected(found: timers.Health) -> None:
+        def inspected(found: Health) -> None:
             self._health = found
             self.app.reload()
             if found.problem:
