@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from matins.model import holds, quota
-from matins.model.quota import Reading, Reserved
 from matins.model.run import Run
 from matins.store import Store, accounts, items
+lazy from matins.model import holds, quota
+lazy from matins.model.quota import Reading, Reserved
 
 
 def keep(store: Store, run: Run, readings: Sequence[Reading], now: int) -> None:

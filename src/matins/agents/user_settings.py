@@ -1,15 +1,15 @@
 """Reading and changing an agent's settings, in its files or through its own program."""
 
 import os
-import subprocess
 from typing import Any
 lazy import shutil
+lazy import subprocess
 lazy import tempfile
 lazy import tomllib
 
-from matins import home, plain, programs
-from matins.agents import jsonc
 from matins.errors import Failure, quote
+lazy from matins import home, plain, programs
+lazy from matins.agents import jsonc
 
 PATIENCE = 120
 

@@ -143,7 +143,8 @@ if sys.platform == "linux":
                 _standing_by.clear()
                 _keeping.clear()
                 if told_by:
-                    import_module(_ROLES[role]).preload(with_tidying=False)
+                    runner = import_module(_ROLES[role])
+                    runner.preload(runner.STARTING)
                     args = tuple(os.read(0, 100).decode().split())
                 if args or not told_by:
                     become(store.home, role, args)

@@ -7,13 +7,14 @@ import os
 import signal
 import sys
 import time
+from collections.abc import Iterable
 from contextlib import ExitStack, suppress
 from functools import partial
 from importlib import import_module
 
 from matins import clock
 from matins.accounts import ledger
-from matins.engine import backlog, close, detach, transitions
+from matins.engine import backlog, detach, transitions
 from matins.errors import Failure
 from matins.execute import steps, transcript, tree
 from matins.execute.active import Active
@@ -25,12 +26,14 @@ from matins.model.job import Job
 from matins.model.profiles import Profile
 from matins.model.run import Run
 from matins.store import Error, Store, items, jobs, pending, runs, settings
-lazy from matins.engine import admit, chores, idle, wake
+lazy from matins.engine import admit, chores, close, idle, wake
 lazy from matins.execute import look
 
 _PATIENCE = 24 * 3600
 _TAKES_MORE_FOR_SECONDS = 10
-_OF_TIDYING = ("matins.engine.admit", "matins.engine.chores", "matins.execute.prune")
+STARTING = ("ctypes", "matins.agents.text")
+_CLOSING = ("matins.engine.close", "matins.execute.outcome", "matins.notify.inbox", "matins.notify.wording")
+_TIDYING = ("matins.engine.admit", "matins.engine.chores", "matins.execute.prune")
 _NEVER_NEEDED = ("matins.cli", "matins.fleet", "matins.schedule.parse", "matins.service")
 
 
@@ -65,10 +68,11 @@ def _is_free(store: Store, run: Run) -> bool:
     )
 
 
-def preload(*, with_tidying: bool = True) -> None:
-    """What is left is the agent's own module. Tidying comes after the record, so nobody waits for that."""
-    for name in ("ctypes", "matins.agents.text", *(_OF_TIDYING if with_tidying else ())):
-        import_module(name)
+def preload(*stages: Iterable[str]) -> None:
+    """By default for every stage of a run. What is left is the agent's own module."""
+    for stage in stages or (STARTING, _CLOSING, _TIDYING):
+        for name in stage:
+            import_module(name)
 
 
 def carry_out(store: Store, run_id: str, kept: list[str] | None = None) -> Run | None:
@@ -85,7 +89,7 @@ def carry_out(store: Store, run_id: str, kept: list[str] | None = None) -> Run |
         return None
     job, item, run, profile = begun
     watch = Watch(run_id, place, tree.adopt_orphans(True), lambda: _settle_in(store))
-    watch.lifeline = run.start.lifeline
+    watch.lifeline, watch.while_waiting = run.start.lifeline, lambda: preload(_CLOSING)
     before = signal.signal(signal.SIGTERM, lambda *_: _interrupt(watch))
     with ExitStack() as held:
         held.callback(place.release)

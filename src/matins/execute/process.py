@@ -89,10 +89,11 @@ def _follow(
     listening: list[Callable[[bytes], None]] = [listener.output, listener.errors]
     stop = None
     sweeper: threading.Thread | None = None
+    _post(listener, letters)
+    watch.while_waiting()
     alive_at = beaten = time.monotonic()
     while listening or child.poll() is None:
-        while listener.outbox:
-            letters.put(listener.outbox.pop(0))
+        _post(listener, letters)
         if item := news.get():
             item[0](item[1])
             if not item[1]:
@@ -116,6 +117,11 @@ def _follow(
     for hear in listening:
         hear(b"")
     return stop
+
+
+def _post(listener: Listener, letters: _Letters) -> None:
+    while listener.outbox:
+        letters.put(listener.outbox.pop(0))
 
 
 def _start(args: Sequence[str], cwd: str, env: Mapping[str, str]) -> Child:

@@ -6,7 +6,7 @@ from matins import agents, clock, home
 from matins.agents.allow import patterns
 from matins.agents.contract import LONGEST_TOOL_LIMIT_MS, Launch, Report, Request
 from matins.errors import Failure, quote
-from matins.execute import answer, confine, environment, live, outcome, times, versions
+from matins.execute import answer, confine, environment, live, times, versions
 from matins.execute.attempt import Attempt
 from matins.execute.meter import Meter
 from matins.execute.stream import Stream
@@ -20,7 +20,7 @@ from matins.store import Error, jobs, runs, settings
 lazy from matins import programs, sessions
 lazy from matins.agents import errors
 lazy from matins.agents.text import compose
-lazy from matins.execute import memory
+lazy from matins.execute import memory, outcome
 
 _LONGEST_ANSWER = 513 * 1024
 

@@ -28,6 +28,8 @@ class Watch:
         self.timeout: tuple[float, str] | None = None
         self.stop: Stop | None = None
         self.lifeline: str | None = None
+        self.while_waiting: Callable[[], None] = lambda: None
+        """Called when a process has been started and given its input, to use the time that it takes."""
         self._read_at = time.monotonic()
         self._when_long: Callable[[], None] | None = when_long
         self._let_sleep: Callable[[], None] | None = None

@@ -4,14 +4,16 @@ import re
 from functools import lru_cache
 
 from matins.errors import BadInput, quote
-from matins.schedule import bounds, cron, events, grammar, once, repeats, source, unclear, wall
+from matins.schedule import bounds, events, grammar, once, repeats, source, unclear, wall
 from matins.schedule.durations import UNITS
 from matins.schedule.model import Schedule
 from matins.schedule.phrase import Phrase
 from matins.schedule.unclear import Unclear
-lazy from matins.schedule import moments, rrule, systemd
+lazy from matins.schedule import cron, moments, rrule, systemd
 
 LONGEST_TEXT = 500
+_NOTATION_MARKS = ("=", "*", "/", "..", "cron", "rrule", "dtstart", "oncalendar")
+"""A notation that starts with a letter has one of these."""
 
 
 @lru_cache(maxsize=256)  # An import reads the same few schedules many times.
@@ -40,6 +42,8 @@ def _parse(text: str, now: int, zone: str) -> Schedule:
 
 def _notation(text: str, now: int, zone: str) -> tuple[Schedule, str] | None:
     """The schedule of a text that starts in another program's notation, and the words after that."""
+    if text[0].isalpha() and not any(mark in text.lower() for mark in _NOTATION_MARKS):
+        return None
     if re.match(r"(?i)rrule\b|dtstart[;:=]|(?:[a-z]+=[^ ;]+;)*freq=", text):
         return rrule.parse(text, now, zone)
     if re.search(r"(?i)^oncalendar|\*[-:~]|[-:]\*|[a-z0-9]\.\.[a-z0-9]|:[0-9]+/[0-9]", text):

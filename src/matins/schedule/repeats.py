@@ -1,11 +1,11 @@
 """A phrase that repeats, as an interval or a calendar schedule."""
 
-from matins.schedule import cron, picks
+from matins.schedule import picks
 from matins.schedule.durations import DAY, HOUR, MINUTE, WEEK
 from matins.schedule.model import LEAST_INTERVAL, Schedule
 from matins.schedule.phrase import Phrase
 from matins.schedule.words import DAY_NAMES
-lazy from matins.schedule import clocks
+lazy from matins.schedule import clocks, cron
 
 ENDS = "starts times lasts until zone"
 _AROUND = 15 * MINUTE
