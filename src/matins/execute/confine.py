@@ -46,14 +46,12 @@ def run(
         if notes := env.get("MATINS_MEMORY"):
             private = private or box.new_private_folder()
             env = {**env, "MATINS_MEMORY": held.enter_context(_copy_of(notes, private))}
-        started: list[process.Child] = []
 
-        def launch(launcher: command.Confined) -> None:
-            started.append(process.start(launcher.args, attempt.cwd, launcher.env, attempt.watch))
-            held.callback(_end_if_unused, started)
+        def launch(words: list[str], variables: dict[str, str]) -> process.Child:
+            return process.start(words, attempt.cwd, variables, attempt.watch)
 
-        with command.confine(box, args, attempt.cwd, env, extra, private, launch) as confined:
-            ended = process.see_through(started.pop(), attempt.watch, heard)
+        with command.confine(box, args, attempt.cwd, env, extra, launch, private) as confined:
+            ended = process.see_through(confined.launcher, attempt.watch, heard)
     attempt.run = attempt.run._replace(
         blocked=tuple(dict.fromkeys([*attempt.run.blocked, *confined.blocked]))
     )
@@ -83,13 +81,6 @@ class _KeepingErrors:
 
     def beat(self) -> Stop | None:
         return self._listener.beat()
-
-
-def _end_if_unused(launchers: list[process.Child]) -> None:
-    """Its plan could not be made, so it has started nothing."""
-    for launcher in launchers:
-        launcher.kill()
-        launcher.communicate()
 
 
 def _box(attempt: Attempt) -> Box:

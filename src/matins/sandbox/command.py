@@ -6,6 +6,7 @@ import shlex
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
+from subprocess import Popen
 
 from matins import home
 from matins.sandbox import git, hosts, installation, packages, paths, protection, view
@@ -19,14 +20,15 @@ _OF_LAUNCHER = (*_PROXIES, "HOME", "MATINS_HOME", "MATINS_RUN_ID")
 _SOCKETS = "SSH_AUTH_SOCK DBUS_SESSION_BUS_ADDRESS DISPLAY WAYLAND_DISPLAY XAUTHORITY XDG_RUNTIME_DIR".split()
 # srt lets every sandbox write here.
 _SHARED_BY_SRT = ("/tmp/claude", "/private/tmp/claude")
+_PLAN, _REPORT = "launch", "report"
 _IS_LINUX = sys.platform == "linux"
 
 
 class Confined:
-    """What to start. The other fields are filled when the `with` block ends."""
+    """The launcher, which is going. The other fields are filled when the `with` block ends."""
 
-    def __init__(self, args: list[str], env: dict[str, str]) -> None:
-        self.args, self.env = args, env
+    def __init__(self, launcher: Popen[bytes]) -> None:
+        self.launcher = launcher
         self.started = False
         """False if the sandbox could not be made. Standard error then says why."""
         self.blocked: list[str] = []
@@ -42,20 +44,49 @@ def confine(
     cwd: str,
     env: Mapping[str, str],
     extra: Extra,
+    start: Callable[[list[str], dict[str, str]], Popen[bytes]],
     private: str | None = None,
-    start: Callable[[Confined], None] | None = None,
 ) -> Iterator[Confined]:
     """No process of the command may outlast the block. `private` is the folder of an agent's stand-in.
 
-    With `start`, the launcher loads srt while its plan is worked out. It does nothing else until that is written.
+    `start` is given the launcher's arguments and environment. That loads srt while its plan is worked out, and does
+    nothing else until the plan is written.
     """
     check_paths(box.folder, box.read, box.write, box.store, box.users_home)
     tools = installation.find(env, box.offered)
     private, plans = private or box.new_private_folder(), box.new_private_folder()
-    inner_file, outer_file, report = (os.path.join(plans, name) for name in ("inside", "launch", "report"))
-    confined = _launcher(box, tools, env, outer_file)
-    if start:
-        start(confined)
+    confined = Confined(start(*_launcher(box, tools, env, os.path.join(plans, _PLAN))))
+    with ExitStack() as held:
+        try:
+            _write_plans(box, tools, args, cwd, env, extra, private, plans, held)
+        except BaseException:
+            confined.launcher.kill()
+            confined.launcher.communicate()
+            raise
+        try:
+            yield confined
+        finally:
+            confined.set_aside = protection.end(os.path.join(plans, protection.RECORD))
+            with open(os.path.join(plans, _REPORT), encoding="utf-8") as file:
+                events = [json.loads(line) for line in file]
+            confined.started = any("started" in event for event in events)
+            confined.blocked = [event["blocked"] for event in events if "blocked" in event]
+            confined.left = [name for event in events for name in event.get("left", ())]
+
+
+def _write_plans(
+    box: Box,
+    tools: installation.Installation,
+    args: Sequence[str],
+    cwd: str,
+    env: Mapping[str, str],
+    extra: Extra,
+    private: str,
+    plans: str,
+    held: ExitStack,
+) -> None:
+    """The launcher's comes last, since that starts the command."""
+    inner_file, report = os.path.join(plans, "inside"), os.path.join(plans, _REPORT)
     grants = Grants(box, tools, env)
     config, temporary = os.path.join(private, "config"), home.make(box.scratch, "tmp")
     git_config = os.path.join(config, "git", "config")
@@ -78,37 +109,25 @@ def confine(
         "socat": tools.which("socat"),
     }
     python = [os.path.realpath(sys.executable), "-I", "-S", os.path.join(_HERE, "inside.py"), inner_file]
-    with ExitStack() as held:
-        record = os.path.join(plans, protection.RECORD)
-        guard = protection.begin(
-            grants.protected_paths(cwd),
-            seen.writable,
-            grants.persons_folders,
-            tools.which("git"),
-            record,
-            held,
-        )
-        outer = {
-            "command": f"exec {shlex.join(python)}",
-            "settings": _srt_settings(seen, guard.read_only, allowed),
-            "report": report,
-        }
-        files = {inner_file: json.dumps(inner), report: ""}
-        for path, text in (
-            files | mirrors.files | {git_config: git.global_config(grants.git_settings)}
-        ).items():
-            home.make(os.path.dirname(path))
-            home.write(path, text)
-        home.write(outer_file, json.dumps(outer))
-        try:
-            yield confined
-        finally:
-            confined.set_aside = protection.end(record)
-            with open(report, encoding="utf-8") as file:
-                events = [json.loads(line) for line in file]
-            confined.started = any("started" in event for event in events)
-            confined.blocked = [event["blocked"] for event in events if "blocked" in event]
-            confined.left = [name for event in events for name in event.get("left", ())]
+    record = os.path.join(plans, protection.RECORD)
+    guard = protection.begin(
+        grants.protected_paths(cwd),
+        seen.writable,
+        grants.persons_folders,
+        tools.which("git"),
+        record,
+        held,
+    )
+    outer = {
+        "command": f"exec {shlex.join(python)}",
+        "settings": _srt_settings(seen, guard.read_only, allowed),
+        "report": report,
+    }
+    files = {inner_file: json.dumps(inner), report: ""}
+    for path, text in (files | mirrors.files | {git_config: git.global_config(grants.git_settings)}).items():
+        home.make(os.path.dirname(path))
+        home.write(path, text)
+    home.write(os.path.join(plans, _PLAN), json.dumps(outer))
 
 
 def after_death(scratch: str) -> list[str]:
@@ -119,7 +138,9 @@ def after_death(scratch: str) -> list[str]:
     return [path for record in filter(os.path.isfile, records) for path in protection.end(record)]
 
 
-def _launcher(box: Box, tools: installation.Installation, env: Mapping[str, str], plan_file: str) -> Confined:
+def _launcher(
+    box: Box, tools: installation.Installation, env: Mapping[str, str], plan_file: str
+) -> tuple[list[str], dict[str, str]]:
     library = os.path.join(tools.srt, "dist", "sandbox", "sandbox-manager.js")
     args = [
         tools.node,
@@ -129,7 +150,7 @@ def _launcher(box: Box, tools: installation.Installation, env: Mapping[str, str]
         plan_file,
     ]
     outside = {name: env[name] for name in _OF_LAUNCHER if name in env}
-    return Confined(args, outside | {"PATH": os.pathsep.join(tools.path), "TMPDIR": "/tmp"})
+    return args, outside | {"PATH": os.pathsep.join(tools.path), "TMPDIR": "/tmp"}
 
 
 def _config_links(box: Box, config: str) -> dict[str, str]:

@@ -21,15 +21,23 @@ def obstacle(env: Mapping[str, str]) -> str | None:
         folder, store = (home.make(os.path.realpath(temporary), name) for name in ("folder", "store"))
         box = Box(folder, store, os.path.join(store, "cache"), home.make(store, "scratch"), env)
         try:
-            with command.confine(box, ["/bin/sh", "-c", ":"], folder, env, Extra()) as confined:
-                done = subprocess.run(
-                    confined.args, env=confined.env, input=b"", capture_output=True, timeout=_PATIENCE_SECONDS
-                )
+            with command.confine(box, ["/bin/sh", "-c", ":"], folder, env, Extra(), _start) as confined:
+                with confined.launcher as launcher:
+                    try:
+                        said = launcher.communicate(timeout=_PATIENCE_SECONDS)[1]
+                    finally:
+                        launcher.kill()
         except Failure as error:
             return str(error)
         except (OSError, subprocess.TimeoutExpired) as error:
             return explain(str(error))
-    return None if confined.started else explain(done.stderr.decode(errors="replace"))
+    return None if confined.started else explain(said.decode(errors="replace"))
+
+
+def _start(args: list[str], env: dict[str, str]) -> subprocess.Popen[bytes]:
+    return subprocess.Popen(
+        args, env=env, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE
+    )
 
 
 def explain(said: str) -> str:
