@@ -164,3 +164,21 @@ def test_the_entry_survives_an_upgrade(tmp_path, matins):
         assert (tmp_path / "new").exists()
         cron.run([tmp_path / "venv/bin/python", "-m", "matins", "doctor"])
         assert cron.crontab() == entry
+
+
+@pytest.mark.parametrize("ending", [("kill", "job"), ("queue", "job", "--drop", "--item", "first")])
+def test_the_item_behind_one_that_is_ended_does_not_wait_for_a_tick(tmp_path, matins, ending):
+    with private_cron(tmp_path) as cron:
+        # A stopped daemon is still there to be found, and never ticks.
+        cron.run(["sh", "-c", "kill -STOP $(cat /run/crond.pid)"])
+        script = 'grep -q good "$MATINS_INPUT" && touch ran'
+        cron.run([*MATINS, "add", "job", script, "--agent=shell", "--when=manual", "--retries=3", "--enable"])
+        quiet = {"MATINS_TIMER": "none"}
+        for key, text in (("first", b"bad"), ("second", b"good")):
+            cron.run([*MATINS, "run", "job", "--input=-", "--key", key], input=text, env=quiet, check=False)
+        assert [item["reason"] for item in records(cron.run([*MATINS, "queue", "--json"]))] == [
+            "retry",
+            "turn",
+        ]
+        cron.run([*MATINS, *ending])
+        matins.until((cron.home / "ran").exists)

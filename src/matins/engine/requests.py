@@ -39,7 +39,7 @@ def retry(store: Store, job: Job, run_id: str | None, now: int, detached: bool =
 
 def kill(store: Store, job: Job, why: str, now: int) -> list[Run]:
     """Ask the job's run to end or, if none is going, end the one that is next. Returns those runs."""
-    with store.write():
+    with wake.changing(store):
         upgrade.adopt(store)
         ended = [run for run in runs.running(store, job.id) if run.job_key == job.key]
         asked = items.asked_for(store, job.key)
@@ -61,7 +61,7 @@ def owed(store: Store, job: Job) -> list[Item]:
 
 def drop(store: Store, job: Job, key: str | None, now: int) -> list[Item]:
     """All that the job owes, or the item with that key. Each leaves a record, by which it can be retried."""
-    with store.write():
+    with wake.changing(store):
         chosen = [item for item in owed(store, job) if key in (None, item.key)]
         for item in chosen:
             close.drop(store, job, item, "dropped", "it was dropped by request", now)
