@@ -104,3 +104,13 @@ def test_a_hold_keeps_inputs_in_order_and_a_window_does_not_bind_them(world):
     assert world.owed() == [("a", "hold"), ("a", "turn"), ("a", "turn")]
     world.later(20 * MINUTE)
     assert drain(world, "a") == ["1", "2", "3"]
+
+
+def test_the_log_shows_the_key_that_an_input_was_given(matins):
+    matins.shell("a", "true", when="manual")
+    matins("run", "a", "--input", "-", "--key", "build 7", input="x")
+    matins("run", "a", "--input", "-", input="y")
+    assert [line[line.index("[") :] for line in matins("log").stdout.splitlines()[1:]] == [
+        "[input build 7]",
+        "[input]",
+    ]

@@ -60,7 +60,11 @@ def took(run: Run) -> str:
 
 
 def _row(run: Run) -> tuple[str, ...]:
-    marks = [f"[{run.trigger}]"] if run.trigger not in ("schedule", "manual") else []
+    marks = []
+    if run.trigger in ("event", "input") and run.work.item_key not in (None, run.work.item_id):
+        marks.append(f"[{run.trigger} {plain.line(run.work.item_key or '', 40)}]")
+    elif run.trigger not in ("schedule", "manual"):
+        marks.append(f"[{run.trigger}]")
     if run.work.folder:
         marks.append(f"[{plain.folder(run.work.folder)}]")
     if run.cause.tries > 1:
