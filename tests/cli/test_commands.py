@@ -4,6 +4,9 @@ import sys
 
 import pytest
 
+from matins.cli import parsing
+from matins.cli.commands import WHOLE_ALONE
+
 JOB_FIELDS = "id enabled prompt cwd agent model when tz nextAt createdBy lastRun"
 RUN_FIELDS = (
     "runId jobId triggerKind attempt dueAt startedAt finishedAt status reason count exitCode error agent model "
@@ -191,3 +194,8 @@ def test_a_folder_whose_name_is_not_utf8_is_refused(matins, flags):
 def test_a_mistyped_variable_is_not_taken_for_removed(matins):
     matins.shell("a", "true", "--env", "TOKEN=x")
     assert 'no variable "TOKN"; it has TOKEN' in matins("edit", "a", "--unset-env", "TOKN", status=2).stderr
+
+
+@pytest.mark.parametrize("name", WHOLE_ALONE)
+def test_a_command_that_skips_its_parser_when_alone_has_no_default_to_lose(name):
+    assert all(value is None or value is False for value in vars(parsing.parse(name, [])).values())

@@ -84,7 +84,7 @@ def leave_dispatcher(store: Store, now: int, looked: int = -1) -> None:
 @contextmanager
 def _timer_in_place(store: Store, setting: str, notes: list[str] | None) -> Iterator[None]:
     """`serve` will do in its stead. Given `notes`, so will nothing, and a note says so."""
-    is_installed = False
+    is_installed = False  # An ExitStack would do without the flag, but loads inspect, a tenth of `enable`.
     try:
         with timers.installed(store.home, setting):
             is_installed = True

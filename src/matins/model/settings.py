@@ -64,6 +64,7 @@ def _file(text: str) -> str:
     return path
 
 
+# The lambdas put off loading `options`, which only a change of a setting needs.
 SETTINGS = {
     "default-agent": Setting(
         "the agent of new jobs that name none", read=lambda text: options.choice(text, agent.NAMES)

@@ -92,7 +92,8 @@ def inbox_ids(store: Store, words: str = "", *, read: bool = False) -> list[int]
     """In the order of `notify.inbox.entries`."""
     holding, patterns = _holding("title || ' ' || text", words)
     parts = [f"{messages.UNREAD} {holding} ORDER BY attention DESC"]
-    parts += [f"read_at IS NOT NULL {holding} ORDER BY read_at DESC"] * read
+    if read:
+        parts.append(f"read_at IS NOT NULL {holding} ORDER BY read_at DESC")
     return [
         row[0]
         for part in parts

@@ -125,5 +125,7 @@ class Scroll:
         if len(self._blocks) >= _MOST_KEPT or sum(len(kept[1]) for kept in self._blocks.values()) > 100_000:
             self._blocks.clear()
         # A long stretch with nothing to show takes a row, or filling the screen might read the whole file.
-        self._blocks[block.start] = block.end, rows or [[]] * (block.end - block.start > 32768)
+        if not rows and block.end - block.start > 32768:
+            rows = [[]]
+        self._blocks[block.start] = block.end, rows
         return block.start
