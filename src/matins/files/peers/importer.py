@@ -120,7 +120,7 @@ def _with_defaults(store: Store, old: OldJob, found: Found, names: dict[str, str
         if profile not in names:
             raise BadInput(f"its profile {quote(str(profile))} was not imported")
         changes["profile"] = names[str(profile)]
-    if found.model and not changes.get("model"):
+    if found.model and changes.get("agent") == "pi" and not changes.get("model"):
         here = [settings.get(store, name) for name in ("default-agent", "default-model")]
         if here != ["pi", found.model] or values.get(store, "profiles", profiles.DEFAULT):
             changes["model"] = found.model

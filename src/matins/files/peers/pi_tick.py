@@ -1,4 +1,4 @@
-"""pi-tick's folder, as 0.1.2 writes it."""
+"""pi-tick's folder, as 0.1.2 and 0.6.0 write it."""
 
 import json
 import os
@@ -10,11 +10,10 @@ from typing import IO, Any
 
 from matins import home
 from matins.errors import BadInput, Failure, quote
-from matins.files.peers import found, launchd
-from matins.files.peers.found import Found, Leftover, OldJob, OldRun, amount, instant, record, text, whole
+from matins.files.peers import found, launchd, pi_tick_jobs
+from matins.files.peers.found import Found, Leftover, OldJob, OldRun, instant, record, text, whole
 from matins.model.mask import Mask
 from matins.model.run import Reason, Run
-from matins.schedule import durations
 lazy from matins.timers import cron
 
 LONGEST_LINE = 4 * 1024 * 1024
@@ -26,6 +25,10 @@ _REASONS: dict[str, Reason] = {
     "output_cap": "killed",
     "signal": "killed",
     "taskflow_failed": "reported",
+}
+_DROPPED_SETTINGS = {
+    "onFailure": "that program is not run; failures reach the inbox, and --notify sends them on",
+    "worktreeDir": "worktrees are in the state folder",
 }
 _decode = json.JSONDecoder().decode
 
@@ -45,18 +48,18 @@ def read(folder: str | None) -> Found:
     if catalog.get("version", 1) != 1:
         raise BadInput(f"{path} has version {quote(str(catalog['version']))}, and matins reads version 1")
     jobs: dict[str, OldJob] = {}
+    # Since 0.4.0 pi-tick installs itself there.
+    has_cli = os.path.isdir(os.path.join(folder, "cli"))
     for number, fields in enumerate(map(record, catalog["jobs"]), 1):
         try:
-            job = _job(fields)
+            job = pi_tick_jobs.read(fields, is_recent=has_cli or "registration" in fields)
             if jobs.setdefault(job.id, job) is not job:
                 raise BadInput("an earlier job has its id")
         except BadInput as error:
-            leftovers.append(Leftover(f"job {text(fields.get('id')) or number}", f"not imported: {error}"))
-    model = None
-    try:
-        model = text(record(found.load(os.path.join(folder, "config.json"))).get("defaultModel"))
-    except BadInput as error:
-        leftovers.append(Leftover("config.json", str(error)))
+            stays = "; pi-tick goes on firing it" if fields.get("enabled") is True else ""
+            where = f"job {text(fields.get('id')) or number}"
+            leftovers.append(Leftover(where, f"not imported: {error}{stays}"))
+    model = _default_model(folder, leftovers)
     return Found(folder, list(jobs.values()), _runs(folder, leftovers), leftovers, model=model)
 
 
@@ -99,57 +102,18 @@ def without_entries(lines: list[bytes], ids: Sequence[str]) -> list[bytes]:
     return [line for line in lines if not ((ours := entry.match(line)) and (ours[1] or ours[2]) in wanted)]
 
 
-def _job(fields: dict[str, Any]) -> OldJob:
-    name, prompt = fields.get("id"), fields.get("prompt")
-    if not found.is_id(name) or not isinstance(prompt, str) or not text(fields.get("cwd")):
-        raise BadInput("it lacks an id, a prompt or a folder")
-    schedule = record(fields.get("schedule"))
-    value = record(schedule.get("value"))
-    offset = _length(record(value.get("offset")))
-    timeout = amount(fields, "timeoutMs")
-    changes = {
-        "prompt": prompt,
-        "when": _when(schedule.get("kind"), schedule.get("value")),
-        "cwd": fields["cwd"],
-        "agent": "pi",
-        "model": fields.get("model"),
-        "timeout": durations.show(timeout) if timeout else None,
-        "idle_timeout": durations.show(amount(fields, "idleTimeoutMs") or 0),
-        "jitter": durations.show(offset) if offset else None,
-    }
-    notes = []
-    if fields.get("maxOutputBytes"):
-        notes.append("maxOutputBytes is dropped: a transcript is cut at 100 MB, and --budget-run ends a run")
-    if fields.get("killGraceMs") not in (None, 5000):
-        notes.append("killGraceMs is dropped: KILL follows TERM after 5 s")
-    if re.match(r"\s*/tf(:|\s+run\s)", prompt):
-        notes.append("pi-tick rewrote this /tf prompt into a tool call; here it runs as the slash command")
-    created = instant(fields.get("createdAt"))
-    origin = f"job {name} {created}"
-    return OldJob(
-        str(name), origin, str(name), changes, fields.get("enabled") is True, created, offset or None, notes
-    )
-
-
-def _when(kind: object, value: object) -> str:
-    fields = record(value)
-    time, days = fields.get("time"), fields.get("days")
-    if kind == "interval" and (length := _length(fields)):
-        return f"every {durations.show(length)}"
-    if isinstance(time, str) and re.fullmatch("[0-9]{1,2}:[0-9]{2}", time):
-        if kind == "daily":
-            return f"daily at {time}"
-        if kind == "weekly" and days and isinstance(days, list) and all(str(day).isalpha() for day in days):
-            return f"every {','.join(dict.fromkeys(str(day)[:3].lower() for day in days))} at {time}"
-    if kind == "once":
-        instants = {each for each in (value, *fields.values()) if instant(each) and "T" in str(each)}
-        if len(instants) == 1:
-            return str(instants.pop())
-    raise BadInput(f"its schedule is not understood: {quote(json.dumps({'kind': kind, 'value': value}))}")
-
-
-def _length(fields: dict[str, Any]) -> int:
-    return (amount(fields, "minutes") or 0) * 60_000 + (amount(fields, "seconds") or 0) * 1000
+def _default_model(folder: str, leftovers: list[Leftover]) -> str | None:
+    """The other settings have no match here, and are added to `leftovers`."""
+    try:
+        config = record(found.load(os.path.join(folder, "config.json")))
+    except BadInput as error:
+        leftovers.append(Leftover("config.json", str(error)))
+        return None
+    for key, value in config.items():
+        if key != "defaultModel" and value is not None:
+            why = _DROPPED_SETTINGS.get(key, "matins does not know this setting")
+            leftovers.append(Leftover("config.json", f"{quote(text(key) or '')} is dropped: {why}"))
+    return text(config.get("defaultModel"))
 
 
 def _runs(folder: str, leftovers: list[Leftover]) -> Iterator[OldRun]:
