@@ -206,3 +206,54 @@ def test_taking_over_renames_the_plist_as_pi_tick_does(matins, old, tmp_path):
         cron.run(matins.command("import", "pi-tick", "--take-over"), env=matins.env)
     assert calls.read_text().split("/")[-1] == "dev.pi.tick.a\n"
     assert [path.name for path in plist.parent.iterdir()] == ["dev.pi.tick.a.plist.disabled"]
+
+
+def test_each_outcome_of_0_6_0_keeps_its_meaning(matins, old):
+    outcomes = {
+        "skipped": "skipped gate",
+        "once_missed": "skipped once_missed",
+        "guard_failed": "failed gate",
+        "setup_failed": "failed setup",
+        "worktree_failed": "failed setup",
+        "killed": "failed killed",
+        "terminated": "failed interrupted",
+        "orphaned": "failed interrupted",
+        "model_error": "failed agent",
+    }
+    done = [
+        pi_tick_run(reason, "a", START + n, reason=reason, exitCode=int(reason != "skipped"))
+        for n, reason in enumerate(outcomes)
+    ]
+    peers.pi_tick_folder(old, [pi_tick_job("a", matins.folder)], done)
+    matins("import", "pi-tick")
+    assert {run["runId"]: f"{run['status']} {run['reason']}" for run in matins.json("log")} == outcomes
+
+
+def test_a_run_keeps_its_agent_cost_attempt_and_branch(matins, old):
+    done = [
+        pi_tick_run("r0", "a", START, agent="claude", costUsd=0.25),
+        pi_tick_run("r1", "a", START + 1, agent="agy", costUsd=float("nan")),
+        pi_tick_run("r2", "a", START + 2, attempt=2, branch="tick/a/r2", worktreeError="kept at /x"),
+    ]
+    peers.pi_tick_folder(old, [pi_tick_job("a", matins.folder)], done)
+    matins("import", "pi-tick")
+    keys = ("agent", "costUsd", "attempt", "triggerKind", "notes")
+    assert [tuple(run[key] for key in keys) for run in matins.json("log")] == [
+        ("claude", 0.25, 1, "schedule", []),
+        (None, None, 1, "schedule", ["its agent was agy"]),
+        ("pi", None, 2, "retry", ["its changes are on the branch tick/a/r2", "its worktree: kept at /x"]),
+    ]
+
+
+def test_the_rotated_log_comes_too_with_all_that_a_script_printed(matins, old):
+    first = pi_tick_run("r0", "a", START, agent="command")
+    job = pi_tick_job("a", matins.folder, agent="command")
+    peers.pi_tick_folder(old, [job], [pi_tick_run("r1", "a", START + 1, agent="command")])
+    (old / "runs.jsonl.1").write_text(peers.compact(first) + "\n{")
+    peers.pi_tick_transcript(old, first, 'lapwing\n{"two":2}\n')
+    before = content(old)
+    said = matins.json("import", "pi-tick")
+    assert [each["where"] for each in of_kind(said, "leftover")] == ["runs.jsonl.1 line 2"]
+    assert [run["runId"] for run in matins.json("log")] == ["r0", "r1"]
+    shown = matins("show", "a", "--run-id", "r0").stdout
+    assert "lapwing" in shown and '{"two":2}' in shown and content(old) == before

@@ -6,6 +6,7 @@ import re
 import shutil
 import sys
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import IO, Any
 
 from matins import home
@@ -17,6 +18,7 @@ from matins.model.run import Reason, Run
 lazy from matins.timers import cron
 
 LONGEST_LINE = 4 * 1024 * 1024
+_PIECE = 256 * 1024
 _START = b'{"runId":'
 _REASONS: dict[str, Reason] = {
     "spawn_error": "start",
@@ -25,7 +27,14 @@ _REASONS: dict[str, Reason] = {
     "output_cap": "killed",
     "signal": "killed",
     "taskflow_failed": "reported",
+    "killed": "killed",
+    "terminated": "interrupted",
+    "orphaned": "interrupted",
+    "guard_failed": "gate",
+    "setup_failed": "setup",
+    "worktree_failed": "setup",
 }
+_SKIPS: dict[str, Reason] = {"skipped": "gate", "once_missed": "once_missed"}
 _DROPPED_SETTINGS = {
     "onFailure": "that program is not run; failures reach the inbox, and --notify sends them on",
     "worktreeDir": "worktrees are in the state folder",
@@ -65,6 +74,9 @@ def read(folder: str | None) -> Found:
 
 def carry(old: OldRun, path: str, mask: Mask) -> Run:
     assert old.output
+    if old.run.agent == "shell":
+        _copy_as_output(old.output, path, mask)
+        return old.run
     try:
         # Neither tool changes a finished transcript, and a link takes no time and no room.
         os.link(old.output, path)
@@ -73,10 +85,23 @@ def carry(old: OldRun, path: str, mask: Mask) -> Run:
             with open(old.output, "rb") as source, open(path, "wb", opener=home.private) as copy:
                 shutil.copyfileobj(source, copy)
     run = old.run
-    # Pi exits 0 after an error from the model, and pi-tick records that as a success with no answer.
-    if run.status == "ok" and not run.final_text and (error := _model_error(path)):
+    # Pi exits 0 after an error from the model, and pi-tick 0.1.2 records that as a success with no answer.
+    if run.agent == "pi" and run.status == "ok" and not run.final_text and (error := _model_error(path)):
         return run.failed("agent", error)
     return run
+
+
+def _copy_as_output(plain: str, path: str, mask: Mask) -> None:
+    """As they are, a script's lines would be shown as errors, and those that are JSON not at all."""
+    # An import that was cut off may have left a link to pi-tick's own file there.
+    with suppress(FileNotFoundError):
+        os.remove(path)
+    with (
+        open(plain, encoding="utf-8", errors="replace", newline="") as source,
+        open(path, "w", encoding="utf-8", opener=home.private) as copy,
+    ):
+        while line := source.readline(_PIECE):
+            copy.write(json.dumps({"type": "matins.output", "text": mask.text(line)}) + "\n")
 
 
 def switch_off(ids: Sequence[str]) -> dict[str, str]:
@@ -124,11 +149,13 @@ def _runs(folder: str, leftovers: list[Leftover]) -> Iterator[OldRun]:
         for entry in found.names_in(job.path, leftovers)
         if entry.name.endswith(".jsonl") and entry.is_file(follow_symlinks=False)
     }
-    for number, fields in _records(os.path.join(folder, "runs.jsonl"), leftovers):
-        if run := _run(fields):
-            yield OldRun(run, transcripts.pop((run.job_id, run.id), None))
-        else:
-            leftovers.append(Leftover(f"runs.jsonl line {number}", "it lacks a run id, a job or a start"))
+    # At 10 MB pi-tick moves its log to the first of these.
+    for log in ("runs.jsonl.1", "runs.jsonl"):
+        for number, fields in _records(os.path.join(folder, log), leftovers):
+            if run := _run(fields):
+                yield OldRun(run, transcripts.pop((run.job_id, run.id), None))
+            else:
+                leftovers.append(Leftover(f"{log} line {number}", "it lacks a run id, a job or a start"))
     for path in transcripts.values():
         leftovers.append(
             Leftover(path, "this transcript has no record: its run was cut off, or still goes on")
@@ -150,7 +177,7 @@ def _records(path: str, leftovers: list[Leftover]) -> Iterator[tuple[int, Any]]:
                     _parsed(part) for part in (before, *(_START + each for each in pieces)) if part.strip()
                 ]
                 if None in parts:
-                    leftovers.append(Leftover(f"runs.jsonl line {number}", "a torn record"))
+                    leftovers.append(Leftover(f"{os.path.basename(path)} line {number}", "a torn record"))
                 yield from ((number, part) for part in parts if part is not None)
     except OSError as error:
         leftovers.append(Leftover(path, f"cannot read it ({error.strerror})"))
@@ -179,27 +206,44 @@ def _run(fields: Any) -> Run | None:
         return None
     code, error, tokens = whole(get("exitCode")), text(get("error")), record(get("tokens"))
     ok, manual = code == 0 and not error, get("triggerKind") == "manual"
-    return Run(
+    reason, attempt = str(get("reason")), max(whole(get("attempt")) or 1, 1)
+    agent = text(get("agent")) or "pi"
+    notes = [] if agent in pi_tick_jobs.AGENTS else [f"its agent was {agent}"]
+    if branch := text(get("branch")):
+        notes.append(f"its changes are on the branch {branch}")
+    if trouble := text(get("worktreeError")):
+        notes.append(f"its worktree: {trouble}")
+    run = Run(
         run_id,
         0,
         job,
         None,
-        "manual" if manual else "schedule",
+        "retry" if attempt > 1 else "manual" if manual else "schedule",
         "ok" if ok else "failed",
         started,
         started,
+        attempt=attempt,
         manual=manual,
-        reason=None if ok else _REASONS.get(str(get("reason")), "agent"),
+        reason=None if ok else _REASONS.get(reason, "agent"),
         started_at=started,
         finished_at=instant(get("finishedAt")) or started,
         exit_code=code,
         error=error,
-        agent="pi",
+        agent=pi_tick_jobs.AGENTS.get(agent),
         model=text(get("model")),
         input_tokens=whole(tokens.get("input")) or 0 if tokens else None,
         output_tokens=whole(tokens.get("output")) or 0 if tokens else None,
+        cost=_dollars(get("costUsd")),
         final_text=text(get("finalTextPreview")),
+        notes=tuple(notes),
     )
+    if reason in _SKIPS:
+        return run.skipped(_SKIPS[reason], error or "the gate found nothing to do")
+    return run
+
+
+def _dollars(value: Any) -> float | None:
+    return float(value) if type(value) in (int, float) and 0 <= value < 2**40 else None
 
 
 def _model_error(path: str) -> str | None:
