@@ -257,3 +257,21 @@ def test_the_rotated_log_comes_too_with_all_that_a_script_printed(matins, old):
     assert [run["runId"] for run in matins.json("log")] == ["r0", "r1"]
     shown = matins("show", "a", "--run-id", "r0").stdout
     assert "lapwing" in shown and '{"two":2}' in shown and content(old) == before
+
+
+def test_taking_over_from_0_6_0_says_what_is_lost_and_what_would_fire_twice(matins, old, tmp_path):
+    fields = {"enabled": True, "registration": {"backend": "cron"}}
+    catalog = [
+        pi_tick_job("a", matins.folder, onComplete="/x/mail", **fields),
+        pi_tick_job("b", matins.folder, agent="agy", **fields),
+    ]
+    peers.pi_tick_folder(old, catalog)
+    first, second = (entry(name).replace(b"* '", b"* . '/x/env.sh' && '") for name in "ab")
+    for flags in ((), ("--take-over", "--dry-run")):
+        assert "pi-tick disable" not in matins("import", "pi-tick", *flags).stdout
+    with private_cron(tmp_path / "cron", daemon=False) as cron:
+        for is_first in (True, False):
+            cron.set_crontab(first + second)
+            said = cron.run(matins.command("import", "pi-tick", "--take-over"), env=matins.env).stdout
+            assert (cron.crontab(), b"/x/mail" in said) == (second, is_first)
+            assert b"pi-tick disable a" in said and b"pi-tick disable b" not in said

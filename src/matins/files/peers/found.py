@@ -34,6 +34,8 @@ class OldJob(NamedTuple):
     jitter: int | None = None
     notes: Sequence[str] = ()
     """What is different about it here."""
+    after_take_over: str | None = None
+    """What is then left for the user to do."""
 
 
 class OldRun(NamedTuple):

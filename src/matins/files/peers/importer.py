@@ -165,6 +165,10 @@ def _take_over(
     waiting = [each for each in arrivals if each.old.enabled and each.job.state == "disabled"]
     waiting = [each for each in waiting if sources.imported(store, mark(each)) is None]
     running = [each for each in arrivals if each.old.enabled and each.job.state == "enabled"]
+    for each in waiting:
+        # Its first import may be long past, and only now do the differences take effect.
+        if not each.is_new:
+            each.notes.extend(each.old.notes)
     if dry_run:
         _enable(store, waiting, now)
         stuck = {}
@@ -176,6 +180,8 @@ def _take_over(
             for each in enabled + running:
                 if each.old.id not in stuck:
                     sources.mark_imported(store, mark(each))
+                    if each.old.after_take_over:
+                        each.notes.append(each.old.after_take_over)
                 elif each in enabled:
                     operations.disable(store, each.job.id, now)
     arrivals[:] = [each._replace(job=jobs.by_key(store, each.job.key)) for each in arrivals]

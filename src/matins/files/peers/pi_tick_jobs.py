@@ -51,10 +51,12 @@ def read(fields: dict[str, Any], *, is_recent: bool) -> OldJob:
         **_worktree(fields),
     }
     created, notes = instant(fields.get("createdAt")), _notes(fields, agent)
-    origin = f"job {name} {created}"
-    return OldJob(
-        str(name), origin, str(name), changes, fields.get("enabled") is True, created, offset or None, notes
-    )
+    origin, enabled = f"job {name} {created}", fields.get("enabled") is True
+    job = OldJob(str(name), origin, str(name), changes, enabled, created, offset or None, notes)
+    if not is_recent:
+        return job
+    risk = '"pi-tick doctor --fix" would put its entry back, and both tools would fire it'
+    return job._replace(after_take_over=f'now run "pi-tick disable {name}": {risk}')
 
 
 def _word(fields: dict[str, Any], key: str) -> str | None:
