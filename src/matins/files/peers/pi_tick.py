@@ -1,4 +1,4 @@
-"""pi-tick's folder, as 0.1.2 writes it."""
+"""pi-tick's folder, as 0.1.2 and 0.6.0 write it."""
 
 import json
 import os
@@ -6,18 +6,19 @@ import re
 import shutil
 import sys
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import IO, Any
 
 from matins import home
 from matins.errors import BadInput, Failure, quote
-from matins.files.peers import found, launchd
-from matins.files.peers.found import Found, Leftover, OldJob, OldRun, amount, instant, record, text, whole
+from matins.files.peers import found, launchd, pi_tick_jobs
+from matins.files.peers.found import Found, Leftover, OldJob, OldRun, instant, record, text, whole
 from matins.model.mask import Mask
 from matins.model.run import Reason, Run
-from matins.schedule import durations
 lazy from matins.timers import cron
 
 LONGEST_LINE = 4 * 1024 * 1024
+_PIECE = 256 * 1024
 _START = b'{"runId":'
 _REASONS: dict[str, Reason] = {
     "spawn_error": "start",
@@ -26,6 +27,17 @@ _REASONS: dict[str, Reason] = {
     "output_cap": "killed",
     "signal": "killed",
     "taskflow_failed": "reported",
+    "killed": "killed",
+    "terminated": "interrupted",
+    "orphaned": "interrupted",
+    "guard_failed": "gate",
+    "setup_failed": "setup",
+    "worktree_failed": "setup",
+}
+_SKIPS: dict[str, Reason] = {"skipped": "gate", "once_missed": "once_missed"}
+_DROPPED_SETTINGS = {
+    "onFailure": "that program is not run; failures reach the inbox, and --notify sends them on",
+    "worktreeDir": "worktrees are in the state folder",
 }
 _decode = json.JSONDecoder().decode
 
@@ -45,23 +57,26 @@ def read(folder: str | None) -> Found:
     if catalog.get("version", 1) != 1:
         raise BadInput(f"{path} has version {quote(str(catalog['version']))}, and matins reads version 1")
     jobs: dict[str, OldJob] = {}
+    # Since 0.4.0 pi-tick installs itself there.
+    has_cli = os.path.isdir(os.path.join(folder, "cli"))
     for number, fields in enumerate(map(record, catalog["jobs"]), 1):
         try:
-            job = _job(fields)
+            job = pi_tick_jobs.read(fields, is_recent=has_cli or "registration" in fields)
             if jobs.setdefault(job.id, job) is not job:
                 raise BadInput("an earlier job has its id")
         except BadInput as error:
-            leftovers.append(Leftover(f"job {text(fields.get('id')) or number}", f"not imported: {error}"))
-    model = None
-    try:
-        model = text(record(found.load(os.path.join(folder, "config.json"))).get("defaultModel"))
-    except BadInput as error:
-        leftovers.append(Leftover("config.json", str(error)))
+            stays = "; pi-tick goes on firing it" if fields.get("enabled") is True else ""
+            where = f"job {text(fields.get('id')) or number}"
+            leftovers.append(Leftover(where, f"not imported: {error}{stays}"))
+    model = _default_model(folder, leftovers)
     return Found(folder, list(jobs.values()), _runs(folder, leftovers), leftovers, model=model)
 
 
 def carry(old: OldRun, path: str, mask: Mask) -> Run:
     assert old.output
+    if old.run.agent == "shell":
+        _copy_as_output(old.output, path, mask)
+        return old.run
     try:
         # Neither tool changes a finished transcript, and a link takes no time and no room.
         os.link(old.output, path)
@@ -70,10 +85,23 @@ def carry(old: OldRun, path: str, mask: Mask) -> Run:
             with open(old.output, "rb") as source, open(path, "wb", opener=home.private) as copy:
                 shutil.copyfileobj(source, copy)
     run = old.run
-    # Pi exits 0 after an error from the model, and pi-tick records that as a success with no answer.
-    if run.status == "ok" and not run.final_text and (error := _model_error(path)):
+    # Pi exits 0 after an error from the model, and pi-tick 0.1.2 records that as a success with no answer.
+    if run.agent == "pi" and run.status == "ok" and not run.final_text and (error := _model_error(path)):
         return run.failed("agent", error)
     return run
+
+
+def _copy_as_output(plain: str, path: str, mask: Mask) -> None:
+    """As they are, a script's lines would be shown as errors, and those that are JSON not at all."""
+    # An import that was cut off may have left a link to pi-tick's own file there.
+    with suppress(FileNotFoundError):
+        os.remove(path)
+    with (
+        open(plain, encoding="utf-8", errors="replace", newline="") as source,
+        open(path, "w", encoding="utf-8", opener=home.private) as copy,
+    ):
+        while line := source.readline(_PIECE):
+            copy.write(json.dumps({"type": "matins.output", "text": mask.text(line)}) + "\n")
 
 
 def switch_off(ids: Sequence[str]) -> dict[str, str]:
@@ -99,57 +127,18 @@ def without_entries(lines: list[bytes], ids: Sequence[str]) -> list[bytes]:
     return [line for line in lines if not ((ours := entry.match(line)) and (ours[1] or ours[2]) in wanted)]
 
 
-def _job(fields: dict[str, Any]) -> OldJob:
-    name, prompt = fields.get("id"), fields.get("prompt")
-    if not found.is_id(name) or not isinstance(prompt, str) or not text(fields.get("cwd")):
-        raise BadInput("it lacks an id, a prompt or a folder")
-    schedule = record(fields.get("schedule"))
-    value = record(schedule.get("value"))
-    offset = _length(record(value.get("offset")))
-    timeout = amount(fields, "timeoutMs")
-    changes = {
-        "prompt": prompt,
-        "when": _when(schedule.get("kind"), schedule.get("value")),
-        "cwd": fields["cwd"],
-        "agent": "pi",
-        "model": fields.get("model"),
-        "timeout": durations.show(timeout) if timeout else None,
-        "idle_timeout": durations.show(amount(fields, "idleTimeoutMs") or 0),
-        "jitter": durations.show(offset) if offset else None,
-    }
-    notes = []
-    if fields.get("maxOutputBytes"):
-        notes.append("maxOutputBytes is dropped: a transcript is cut at 100 MB, and --budget-run ends a run")
-    if fields.get("killGraceMs") not in (None, 5000):
-        notes.append("killGraceMs is dropped: KILL follows TERM after 5 s")
-    if re.match(r"\s*/tf(:|\s+run\s)", prompt):
-        notes.append("pi-tick rewrote this /tf prompt into a tool call; here it runs as the slash command")
-    created = instant(fields.get("createdAt"))
-    origin = f"job {name} {created}"
-    return OldJob(
-        str(name), origin, str(name), changes, fields.get("enabled") is True, created, offset or None, notes
-    )
-
-
-def _when(kind: object, value: object) -> str:
-    fields = record(value)
-    time, days = fields.get("time"), fields.get("days")
-    if kind == "interval" and (length := _length(fields)):
-        return f"every {durations.show(length)}"
-    if isinstance(time, str) and re.fullmatch("[0-9]{1,2}:[0-9]{2}", time):
-        if kind == "daily":
-            return f"daily at {time}"
-        if kind == "weekly" and days and isinstance(days, list) and all(str(day).isalpha() for day in days):
-            return f"every {','.join(dict.fromkeys(str(day)[:3].lower() for day in days))} at {time}"
-    if kind == "once":
-        instants = {each for each in (value, *fields.values()) if instant(each) and "T" in str(each)}
-        if len(instants) == 1:
-            return str(instants.pop())
-    raise BadInput(f"its schedule is not understood: {quote(json.dumps({'kind': kind, 'value': value}))}")
-
-
-def _length(fields: dict[str, Any]) -> int:
-    return (amount(fields, "minutes") or 0) * 60_000 + (amount(fields, "seconds") or 0) * 1000
+def _default_model(folder: str, leftovers: list[Leftover]) -> str | None:
+    """The other settings have no match here, and are added to `leftovers`."""
+    try:
+        config = record(found.load(os.path.join(folder, "config.json")))
+    except BadInput as error:
+        leftovers.append(Leftover("config.json", str(error)))
+        return None
+    for key, value in config.items():
+        if key != "defaultModel" and value is not None:
+            why = _DROPPED_SETTINGS.get(key, "matins does not know this setting")
+            leftovers.append(Leftover("config.json", f"{quote(text(key) or '')} is dropped: {why}"))
+    return text(config.get("defaultModel"))
 
 
 def _runs(folder: str, leftovers: list[Leftover]) -> Iterator[OldRun]:
@@ -160,11 +149,13 @@ def _runs(folder: str, leftovers: list[Leftover]) -> Iterator[OldRun]:
         for entry in found.names_in(job.path, leftovers)
         if entry.name.endswith(".jsonl") and entry.is_file(follow_symlinks=False)
     }
-    for number, fields in _records(os.path.join(folder, "runs.jsonl"), leftovers):
-        if run := _run(fields):
-            yield OldRun(run, transcripts.pop((run.job_id, run.id), None))
-        else:
-            leftovers.append(Leftover(f"runs.jsonl line {number}", "it lacks a run id, a job or a start"))
+    # At 10 MB pi-tick moves its log to the first of these.
+    for log in ("runs.jsonl.1", "runs.jsonl"):
+        for number, fields in _records(os.path.join(folder, log), leftovers):
+            if run := _run(fields):
+                yield OldRun(run, transcripts.pop((run.job_id, run.id), None))
+            else:
+                leftovers.append(Leftover(f"{log} line {number}", "it lacks a run id, a job or a start"))
     for path in transcripts.values():
         leftovers.append(
             Leftover(path, "this transcript has no record: its run was cut off, or still goes on")
@@ -186,7 +177,7 @@ def _records(path: str, leftovers: list[Leftover]) -> Iterator[tuple[int, Any]]:
                     _parsed(part) for part in (before, *(_START + each for each in pieces)) if part.strip()
                 ]
                 if None in parts:
-                    leftovers.append(Leftover(f"runs.jsonl line {number}", "a torn record"))
+                    leftovers.append(Leftover(f"{os.path.basename(path)} line {number}", "a torn record"))
                 yield from ((number, part) for part in parts if part is not None)
     except OSError as error:
         leftovers.append(Leftover(path, f"cannot read it ({error.strerror})"))
@@ -215,27 +206,44 @@ def _run(fields: Any) -> Run | None:
         return None
     code, error, tokens = whole(get("exitCode")), text(get("error")), record(get("tokens"))
     ok, manual = code == 0 and not error, get("triggerKind") == "manual"
-    return Run(
+    reason, attempt = str(get("reason")), max(whole(get("attempt")) or 1, 1)
+    agent = text(get("agent")) or "pi"
+    notes = [] if agent in pi_tick_jobs.AGENTS else [f"its agent was {agent}"]
+    if branch := text(get("branch")):
+        notes.append(f"its changes are on the branch {branch}")
+    if trouble := text(get("worktreeError")):
+        notes.append(f"its worktree: {trouble}")
+    run = Run(
         run_id,
         0,
         job,
         None,
-        "manual" if manual else "schedule",
+        "retry" if attempt > 1 else "manual" if manual else "schedule",
         "ok" if ok else "failed",
         started,
         started,
+        attempt=attempt,
         manual=manual,
-        reason=None if ok else _REASONS.get(str(get("reason")), "agent"),
+        reason=None if ok else _REASONS.get(reason, "agent"),
         started_at=started,
         finished_at=instant(get("finishedAt")) or started,
         exit_code=code,
         error=error,
-        agent="pi",
+        agent=pi_tick_jobs.AGENTS.get(agent),
         model=text(get("model")),
         input_tokens=whole(tokens.get("input")) or 0 if tokens else None,
         output_tokens=whole(tokens.get("output")) or 0 if tokens else None,
+        cost=_dollars(get("costUsd")),
         final_text=text(get("finalTextPreview")),
+        notes=tuple(notes),
     )
+    if reason in _SKIPS:
+        return run.skipped(_SKIPS[reason], error or "the gate found nothing to do")
+    return run
+
+
+def _dollars(value: Any) -> float | None:
+    return float(value) if type(value) in (int, float) and 0 <= value < 2**40 else None
 
 
 def _model_error(path: str) -> str | None:
