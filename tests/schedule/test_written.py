@@ -129,3 +129,11 @@ def test_a_stored_expression_with_a_question_mark_for_the_hour_is_questioned():
 )
 def test_other_schedules_are_not_questioned(when):
     assert doubt(when, parse(when, NOW, "UTC")) is None
+
+
+def test_each_term_of_a_cron_field_may_have_one_step():
+    assert instants("10-16/2,51-58/3 1-5/2,12-23/6 * * *") == instants(
+        "10,12,14,16,51,54,57 1,3,5,12,18 * * *"
+    )
+    with pytest.raises(BadInput, match="bad minute"):
+        instants("*/2/3 * * * *")

@@ -144,7 +144,7 @@ def parse(fields: list[str], text: str) -> Schedule:
         alone = ["0", "0", "0", "1", "1", "0"]
         alone[index] = parts[index]
         try:
-            if re.search("L.?/|/.*/", parts[index]):
+            if re.search("L.?/|/[^,]*/", parts[index]):
                 raise CronSimError
             CronSim(" ".join(alone), datetime.min)
         except CronSimError, ValueError, TypeError, AssertionError:
