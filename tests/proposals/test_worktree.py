@@ -243,3 +243,24 @@ def test_the_size_limit_removes_clean_worktrees_and_reports_the_rest(matins, rep
         and "has moved" in said
     )
     assert run(matins, "clean")["worktree"]["diffstat"] and len(repo.our_branches()) == 3
+
+
+def with_nested_submodules(matins, repo):
+    """`library`, and `library/deep` inside it. Returns the innermost's own repository."""
+    deep = Repository.alone(matins, matins.user_home / "deep", {"file": "deep\n"})
+    library = Repository.alone(matins, matins.user_home / "library", {"file": "library\n"})
+    for outer, inner in ((library, deep), (repo, library)):
+        outer("-c", "protocol.file.allow=always", "submodule", "add", inner.path)
+        outer("commit", "-m", "Add a submodule")
+    repo("push")
+    return deep
+
+
+def test_a_commit_in_a_nested_submodule_is_kept_though_the_one_around_it_records_it(matins, repo):
+    deep = with_nested_submodules(matins, repo)
+    done = night(matins, "cd library/deep; echo mine >> file; git commit -qam a; cd ..; git commit -qam b")
+    assert "+mine" in (kept(done) / "library/deep.patch").read_text()
+    deep("fetch", kept(done) / "library/deep.bundle", "HEAD")
+    assert deep("show", "FETCH_HEAD:file") == "deep\nmine"
+    after = night(matins, "cat library/deep/file")
+    assert (after["finalText"], after["notes"]) == ("deep", [])

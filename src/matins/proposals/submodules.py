@@ -55,12 +55,13 @@ def linked(tree: Git) -> list[str]:
     return [path for about, path in entries if about.startswith(SUBMODULE_MODE)]
 
 
-def recorded(tree: Git, submodules: Mapping[str, Git], path: str) -> str | None:
-    """The commit that the repository around a submodule has for it."""
+def recorded(tree: Git, submodules: Mapping[str, Git], path: str, commit: str = "HEAD") -> str | None:
+    """What a commit of the worktree has for a submodule, wherever the submodules around it have been moved."""
     around = max((each for each in submodules if path.startswith(f"{each}/")), key=len, default=None)
     if around:
+        commit = recorded(tree, submodules, around, commit) or "HEAD"
         tree, path = submodules[around], path.removeprefix(f"{around}/")
-    return tree.maybe("rev-parse", "--quiet", "--verify", f"HEAD:{path}")
+    return tree.maybe("rev-parse", "--quiet", "--verify", f"{commit}:{path}")
 
 
 def _filled(tree: Git, prefix: str) -> Iterator[tuple[str, str]]:
