@@ -264,3 +264,12 @@ def test_a_commit_in_a_nested_submodule_is_kept_though_the_one_around_it_records
     assert deep("show", "FETCH_HEAD:file") == "deep\nmine"
     after = night(matins, "cat library/deep/file")
     assert (after["finalText"], after["notes"]) == ("deep", [])
+
+
+@pytest.mark.parametrize("place", ["moved", "library/moved"])
+def test_a_folder_that_the_run_moved_in_is_kept_though_its_files_are_old(matins, repo, place):
+    with_nested_submodules(matins, repo)
+    Repository.alone(matins, matins.user_home / "moved")
+    done = night(matins, f"mv ~/moved {place}", "--setup", "git init -q cloned; echo x > library/made")
+    assert Repository(matins, kept(done) / place)("show", "HEAD:other") == "other"
+    assert notes(done) == f"not in the commit, and kept in {kept(done)}: {place}/"

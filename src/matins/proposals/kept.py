@@ -27,10 +27,13 @@ class Keeper:
         self.left: list[str] = []
         """Ignored files that stay in the worktree alone: dependencies, and what there is no room for."""
 
-    def keep(self, found: worktree.Status, since_ns: int, prefix: str = "") -> None:
+    def keep(self, found: worktree.Status, noted: journal.Journal, prefix: str = "") -> None:
         """What is not ignored is about to be removed, so that is kept whatever its size."""
-        for path in (*found.changed, *found.untracked):
-            self._copy(_Written.of(self._top, prefix + path, since_ns))
+        since_ns, given = noted.began_ns or 0, {*noted.included, *noted.set_up, *noted.ignored}
+        for path in (prefix + each for each in (*found.changed, *found.untracked)):
+            # The files of a folder that was moved here have their old times.
+            is_given = path in given or not given.isdisjoint(worktree.folders_above(path))
+            self._copy(_Written.of(self._top, path, since_ns if is_given else 0))
         ignored = (prefix + path for path in found.ignored)
         groups = [_Written.of(self._top, path, since_ns) for path in ignored if not self._is_cache(path)]
         for group in sorted(groups, key=lambda group: group.size):
@@ -40,10 +43,12 @@ class Keeper:
             else:
                 self._copy(group)
 
-    def keep_submodule(self, path: str, inner: Git, recorded: str | None, since_ns: int) -> None:
+    def keep_submodule(self, path: str, inner: Git, recorded: str | None, noted: journal.Journal) -> None:
         """Its files, and beside them its commits as a bundle and all that git tracks in it as a patch."""
         found = worktree.status(inner)
-        self.keep(found, since_ns, f"{path}/")
+        # A submodule inside it is kept in its own turn.
+        changed = [each for each in found.changed if f"{path}/{each}" not in noted.submodules]
+        self.keep(found._replace(changed=changed), noted, f"{path}/")
         start = os.path.join(self.folder, path)
         has_commits = inner.unpublished("HEAD", [recorded or "", *inner("rev-parse", "--tags").split()])
         if recorded and (found.changed or has_commits):

@@ -50,9 +50,9 @@ def leave(tree: Git, noted: Journal, keeper: kept.Keeper, found: worktree.Status
     # git sees nothing that is written in the folder of a submodule that is not filled.
     unfilled = submodules.unfilled_with_files(tree, inner)
     changed = [path for path in found.changed if path not in inner]
-    keeper.keep(found._replace(changed=changed + [f"{path}/" for path in unfilled]), noted.began_ns)
+    keeper.keep(found._replace(changed=changed + [f"{path}/" for path in unfilled]), noted)
     for path, submodule in inner.items():
-        keeper.keep_submodule(path, submodule, recorded[path], noted.began_ns)
+        keeper.keep_submodule(path, submodule, recorded[path], noted)
     if keeper.names:
         notes.append(f"not in the commit, and kept in {keeper.folder}: {listed(keeper.names)}")
     if keeper.left:

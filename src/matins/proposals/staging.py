@@ -75,8 +75,7 @@ def _given_files(tree: Git, journal: Journal) -> Callable[[str], bool]:
         if path in journal.set_up:
             return journal.set_up[path] in (None, worktree.digest(tree, path))
         # The run may have stopped git from ignoring them.
-        folders = (path[: at + 1] for at, character in enumerate(path) if character == "/")
-        if path not in ignored and ignored.isdisjoint(folders):
+        if path not in ignored and ignored.isdisjoint(worktree.folders_above(path)):
             return False
         whole = os.path.join(tree.folder, path)
         return os.path.lexists(whole) and written_ns(os.lstat(whole)) < (journal.began_ns or 0)

@@ -49,6 +49,15 @@ def unfilled_with_files(tree: Git, filled: Collection[str]) -> list[str]:
     ]
 
 
+def written_in(tree: Git, filled: Mapping[str, str]) -> list[str]:
+    """The changes inside submodules, which the worktree's own status does not list."""
+    paths = [f"{path}/" for path in unfilled_with_files(tree, filled)]
+    for path, inner in each(tree, filled):
+        found = worktree.status(inner, ignored=False)
+        paths += [f"{path}/{name}" for name in (*found.changed, *found.untracked)]
+    return paths
+
+
 def linked(tree: Git) -> list[str]:
     """The paths at which the index has a link to another repository's commit."""
     entries = (entry.split("\t", 1) for entry in tree.fields("ls-files", "--stage", "-z"))

@@ -76,7 +76,8 @@ class Work:
             worktree.repair(tree)
             found = worktree.status(tree)
             changes = {path: worktree.digest(tree, path) for path in found.changed}
-            noted = noted._replace(set_up=changes | dict.fromkeys(found.untracked), ignored=found.ignored)
+            made = [*found.untracked, *submodules.written_in(tree, noted.submodules)]
+            noted = noted._replace(set_up=changes | dict.fromkeys(made), ignored=found.ignored)
         known = tree("rev-parse", "--branches").split()
         if start.to_resolve:
             noted = noted._replace(conflict=self._begin_merge(tree, start.to_resolve))

@@ -175,6 +175,11 @@ def is_inside(folder: str, path: str) -> bool:
     return os.path.join(parent, "").startswith(os.path.join(os.path.realpath(folder), ""))
 
 
+def folders_above(path: str) -> list[str]:
+    """Each with a slash at its end, as in a `Status`."""
+    return [path[: at + 1] for at, character in enumerate(path) if character == "/"]
+
+
 def unused_name(path: str) -> str:
     number, name = 1, path
     while os.path.lexists(name):
