@@ -273,3 +273,30 @@ def test_a_folder_that_the_run_moved_in_is_kept_though_its_files_are_old(matins,
     done = night(matins, f"mv ~/moved {place}", "--setup", "git init -q cloned; echo x > library/made")
     assert Repository(matins, kept(done) / place)("show", "HEAD:other") == "other"
     assert notes(done) == f"not in the commit, and kept in {kept(done)}: {place}/"
+
+
+def test_what_the_person_left_in_a_submodule_is_kept(matins, repo):
+    deep = with_nested_submodules(matins, repo)
+    path = Path(night(matins, "echo four >> code")["worktree"]["path"])
+    matins.until(lambda: not matins.processes())
+    (path / "library/file").write_text("by hand\n")
+    Repository(matins, path / "library/deep").commit({"committed": "by hand\n"})
+    done = night(matins, "cat library/file; ls library/deep")
+    found = Path(f"{path}-found")
+    assert done["finalText"] == "library\nfile" and f"is in {found}: library/file" in notes(done)
+    assert (found / "library/file").read_text() == "by hand\n"
+    deep("fetch", found / "library/deep.bundle", "HEAD")
+    assert deep("show", "FETCH_HEAD:committed") == "by hand" and run(matins)["notes"] == []
+
+
+def test_the_size_limit_spares_what_the_person_left_in_a_submodule(matins, repo):
+    with_nested_submodules(matins, repo)
+    edited = Path(night(matins, "head -c 9000 /dev/zero > big", name="edited")["worktree"]["path"])
+    clean = Path(night(matins, "echo four >> code")["worktree"]["path"])
+    matins.until(lambda: not matins.processes())
+    (edited / "library/deep/file").write_text("by hand\n")
+    matins("config", "set", "worktree-size", "1kB")
+    run(matins)
+    matins.until(lambda: not matins.processes())
+    assert (edited / "library/deep/file").read_text() == "by hand\n"
+    assert "changes in the submodule library/deep" in matins("inbox").stdout and not clean.exists()

@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from matins import home
-from matins.proposals import journal, worktree
+from matins.proposals import journal, submodules, worktree
 from matins.proposals.git import Git
 
 _MOST_MASKED_BYTES = 16 * 1024 * 1024
@@ -45,12 +45,12 @@ class Keeper:
 
     def keep_submodule(self, path: str, inner: Git, recorded: str | None, noted: journal.Journal) -> None:
         """Its files, and beside them its commits as a bundle and all that git tracks in it as a patch."""
-        found = worktree.status(inner)
+        found = worktree.status(inner, ignored=noted.began_ns is not None)
         # A submodule inside it is kept in its own turn.
         changed = [each for each in found.changed if f"{path}/{each}" not in noted.submodules]
         self.keep(found._replace(changed=changed), noted, f"{path}/")
         start = os.path.join(self.folder, path)
-        has_commits = inner.unpublished("HEAD", [recorded or "", *inner("rev-parse", "--tags").split()])
+        has_commits = submodules.has_commits(inner, recorded)
         if recorded and (found.changed or has_commits):
             home.make(os.path.dirname(start))
             inner("diff-index", "--patch", "--binary", f"--output={start}.patch", recorded)

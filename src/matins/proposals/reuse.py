@@ -24,8 +24,10 @@ def take(
         worktree.repair(tree)
         worktree.quit_operations(tree)
         if not is_disposable:
+            notes = _set_submodules_aside(tree)
             found = worktree.status(tree, ignored=False)
-            is_clean, notes = found.is_clean, _set_aside(tree, noted, found, branch, secrets)
+            is_clean = found.is_clean
+            notes += _set_aside(tree, noted, found, branch, secrets)
     journal.mark_disposable(path)
     tree = tree or worktree.create(repository, path, commit)
     if not is_clean or tree.commit("HEAD") != commit:
@@ -69,6 +71,22 @@ def leave(tree: Git, noted: Journal, keeper: kept.Keeper, found: worktree.Status
         worktree.check_out(tree, tip)
     journal.remove(tree.folder)
     return notes
+
+
+def _set_submodules_aside(tree: Git) -> list[str]:
+    """No branch can hold what was done in them, so it is copied to a folder beside the worktree."""
+    changed = submodules.changed_since_parked(tree)
+    if not changed:
+        return []
+    keeper = kept.Keeper(tree, worktree.unused_name(f"{tree.folder}-found"), 0, ())
+    noted = Journal(tree.folder, submodules=submodules.filled_in(tree))
+    for path, (submodule, left_at) in changed.items():
+        keeper.keep_submodule(path, submodule, left_at, noted)
+    for submodule, left_at in changed.values():
+        worktree.repair(submodule)
+        worktree.check_out(submodule, left_at or "HEAD")
+    said = f"work that was found in a submodule is in {keeper.folder}: {listed(keeper.names)}"
+    return [said] if keeper.names else []
 
 
 def _set_aside(

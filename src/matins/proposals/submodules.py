@@ -24,7 +24,27 @@ def fill(tree: Git, base_commit: str) -> tuple[dict[str, str], list[str]]:
         done = tree._replace(git_dir=None).attempt(*settings, *update, "--", f":(literal){path}")
         if done.code:
             notes.append(f"the submodule {path} could not be filled: {done.complaint}")
-    return dict(_filled(tree, "")), notes
+    return filled_in(tree), notes
+
+
+def filled_in(tree: Git) -> dict[str, str]:
+    """The git folder of each submodule that is filled, by its path."""
+    return dict(_filled(tree, "")) if os.path.exists(os.path.join(tree.folder, ".gitmodules")) else {}
+
+
+def changed_since_parked(tree: Git) -> dict[str, tuple[Git, str | None]]:
+    """The filled submodules that hold changes or unpublished commits, each with the commit that it was left at."""
+    inner, changed = dict(each(tree, filled_in(tree))), {}
+    for path, submodule in inner.items():
+        left_at = recorded(tree, inner, path, worktree.parked_at(tree))
+        if not worktree.status(submodule, ignored=False).is_clean or has_commits(submodule, left_at):
+            changed[path] = (submodule, left_at)
+    return changed
+
+
+def has_commits(submodule: Git, since: str | None) -> bool:
+    """Whether its HEAD has any that could not be fetched again."""
+    return bool(submodule.unpublished("HEAD", [since or "", *submodule("rev-parse", "--tags").split()]))
 
 
 def each(tree: Git, filled: Mapping[str, str]) -> Iterator[tuple[str, Git]]:

@@ -114,6 +114,10 @@ def park(tree: Git, commit: str) -> None:
     tree("update-ref", "--no-deref", "--stdin", feed=f"update {_LEFT_AT} {commit}\nupdate HEAD {commit}\n")
 
 
+def parked_at(tree: Git) -> str:
+    return tree.commit(_LEFT_AT) or "HEAD"
+
+
 def stray_head(tree: Git) -> str | None:
     """HEAD, if someone has committed here since `park` and no branch has that commit."""
     head, left_at = tree.commits("HEAD", _LEFT_AT)
