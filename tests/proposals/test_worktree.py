@@ -300,3 +300,15 @@ def test_the_size_limit_spares_what_the_person_left_in_a_submodule(matins, repo)
     matins.until(lambda: not matins.processes())
     assert (edited / "library/deep/file").read_text() == "by hand\n"
     assert "changes in the submodule library/deep" in matins("inbox").stdout and not clean.exists()
+
+
+def test_a_submodule_that_lacks_its_commit_is_not_proposed_as_a_move_back(matins, repo):
+    with_nested_submodules(matins, repo)
+    night(matins, "true")
+    repo("update-index", "--cacheinfo", f"160000,{repo('rev-parse', 'HEAD')},library")
+    repo("commit", "-m", "Link to a commit that the library does not have")
+    repo("push")
+    for number in "12":
+        done = night(matins, f"echo {number} >> library/file")
+        assert (kept(done) / "library/file").read_text() == f"library\n{number}\n"
+        assert done["worktree"] is None and "library could not be filled" in notes(done)

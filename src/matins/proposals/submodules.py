@@ -87,10 +87,12 @@ def linked(tree: Git) -> list[str]:
 def recorded(tree: Git, submodules: Mapping[str, Git], path: str, commit: str = "HEAD") -> str | None:
     """What a commit of the worktree has for a submodule, wherever the submodules around it have been moved."""
     around = max((each for each in submodules if path.startswith(f"{each}/")), key=len, default=None)
+    inner = submodules[path]
     if around:
         commit = recorded(tree, submodules, around, commit) or "HEAD"
         tree, path = submodules[around], path.removeprefix(f"{around}/")
-    return tree.maybe("rev-parse", "--quiet", "--verify", f"{commit}:{path}")
+    link = tree.maybe("rev-parse", "--quiet", "--verify", f"{commit}:{path}")
+    return link and inner.commit(link)  # It may be one that could not be fetched.
 
 
 def _filled(tree: Git, prefix: str) -> Iterator[tuple[str, str]]:

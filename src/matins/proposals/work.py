@@ -46,6 +46,7 @@ class Work:
         self._store, self._git, self.path = store, git, path
         self._kept_folder, self._room_bytes, self._secrets = kept_folder, room_bytes, secrets
         self._last_status: worktree.Status | None = None
+        self._lacks_submodule = False
         self.notes: list[str] = []
 
     def enter(self, start: Start, run_id: str, should_stop: ShouldStop | None = None) -> str:
@@ -65,6 +66,7 @@ class Work:
         worktree.attach(tree, proposal.branch)
         filled, notes = submodules.fill(tree, proposal.base_commit)
         self.notes += notes
+        self._lacks_submodule = bool(notes)
         journal.write(noted._replace(submodules=filled, included=worktree.copy_included(git, tree)))
         return home.make(os.path.normpath(os.path.join(self.path, git("rev-parse", "--show-prefix"))))
 
@@ -72,7 +74,8 @@ class Work:
         """From here on, what is written is the run's work. Returns the conflict that it is to resolve."""
         tree, noted = self._open()
         assert tree and noted
-        if was_set_up:
+        # A submodule that could not be brought up to date differs from HEAD, which is not the run's doing.
+        if was_set_up or self._lacks_submodule:
             worktree.repair(tree)
             found = worktree.status(tree)
             changes = {path: worktree.digest(tree, path) for path in found.changed}
