@@ -312,3 +312,12 @@ def test_a_submodule_that_lacks_its_commit_is_not_proposed_as_a_move_back(matins
         done = night(matins, f"echo {number} >> library/file")
         assert (kept(done) / "library/file").read_text() == f"library\n{number}\n"
         assert done["worktree"] is None and "library could not be filled" in notes(done)
+
+
+def test_what_the_person_left_in_the_worktree_after_a_failed_set_up_is_kept(matins, repo):
+    night(matins, "true", "--setup", "echo x > half; false", status=1)
+    [path] = matins.home.glob("worktrees/*")
+    (path / "code").write_text("by hand\n")
+    aside = notes(night(matins, "true", "--setup", "true")).rpartition(" ")[2]
+    assert repo.our_branches() == [aside] and repo("show", f"{aside}:code") == "by hand"
+    assert repo.files(aside) == set(FILES)

@@ -35,6 +35,8 @@ class Journal(NamedTuple):
     included: Sequence[str] = ()
     submodules: Mapping[str, str] = {}
     """The git folder of each that was filled."""
+    is_filled: bool = False
+    """All is checked out, so set-up may have begun."""
     set_up: Mapping[str, str | None] = {}
     """The files that set-up changed, each with a digest; those that it made, with None."""
     ignored: Sequence[str] = ()

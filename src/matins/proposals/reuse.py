@@ -45,16 +45,18 @@ def leave(tree: Git, noted: Journal, keeper: kept.Keeper, found: worktree.Status
     if noted.began_ns is not None and found is None and (stray := worktree.stray_head(tree)):
         notes.append(f"commits that were on no branch are on {saving.side_branch(tree, noted.branch, stray)}")
     worktree.park(tree, tip)
-    if not noted.saved or noted.began_ns is None:
+    # It is cleaned after a failed set-up too, or a person's changes could not be told from what that left.
+    if not (noted.is_filled if noted.began_ns is None else noted.saved):
         return notes
     found, inner = found or worktree.status(tree), dict(submodules.each(tree, noted.submodules))
     recorded = {path: submodules.recorded(tree, inner, path) for path in inner}
     # git sees nothing that is written in the folder of a submodule that is not filled.
     unfilled = submodules.unfilled_with_files(tree, inner)
-    changed = [path for path in found.changed if path not in inner]
-    keeper.keep(found._replace(changed=changed + [f"{path}/" for path in unfilled]), noted)
-    for path, submodule in inner.items():
-        keeper.keep_submodule(path, submodule, recorded[path], noted)
+    if noted.began_ns is not None:
+        changed = [path for path in found.changed if path not in inner]
+        keeper.keep(found._replace(changed=changed + [f"{path}/" for path in unfilled]), noted)
+        for path, submodule in inner.items():
+            keeper.keep_submodule(path, submodule, recorded[path], noted)
     if keeper.names:
         notes.append(f"not in the commit, and kept in {keeper.folder}: {listed(keeper.names)}")
     if keeper.left:

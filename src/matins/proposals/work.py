@@ -67,7 +67,8 @@ class Work:
         filled, notes = submodules.fill(tree, proposal.base_commit)
         self.notes += notes
         self._lacks_submodule = bool(notes)
-        journal.write(noted._replace(submodules=filled, included=worktree.copy_included(git, tree)))
+        included = worktree.copy_included(git, tree)
+        journal.write(noted._replace(submodules=filled, included=included, is_filled=True))
         return home.make(os.path.normpath(os.path.join(self.path, git("rev-parse", "--show-prefix"))))
 
     def hand_over(self, start: Start, *, was_set_up: bool) -> Conflict | None:
