@@ -321,3 +321,12 @@ def test_what_the_person_left_in_the_worktree_after_a_failed_set_up_is_kept(mati
     aside = notes(night(matins, "true", "--setup", "true")).rpartition(" ")[2]
     assert repo.our_branches() == [aside] and repo("show", f"{aside}:code") == "by hand"
     assert repo.files(aside) == set(FILES)
+
+
+@pytest.mark.parametrize("setup", ["true", "false"])
+def test_a_file_that_is_no_longer_included_is_not_given_to_the_next_run(matins, repo, setup):
+    (repo.path / ".worktreeinclude").write_text(".env.local\n")
+    (repo.path / ".env.local").write_text("KEY=production\n")
+    night(matins, "test -e .env.local", "--setup", setup, status=int(setup == "false"))
+    (repo.path / ".worktreeinclude").write_text("")
+    assert night(matins, "cat .env.local || echo none", "--setup", "true")["finalText"] == "none"

@@ -28,6 +28,7 @@ def take(
             found = worktree.status(tree, ignored=False)
             is_clean = found.is_clean
             notes += _set_aside(tree, noted, found, branch, secrets)
+        worktree.remove_included(tree, noted.included if noted else ())
     journal.mark_disposable(path)
     tree = tree or worktree.create(repository, path, commit)
     if not is_clean or tree.commit("HEAD") != commit:
@@ -61,6 +62,8 @@ def leave(tree: Git, noted: Journal, keeper: kept.Keeper, found: worktree.Status
         notes.append(f"not in the commit, and kept in {keeper.folder}: {listed(keeper.names)}")
     if keeper.left:
         notes.append(f"too large to keep with the run, and left in {tree.folder}: {listed(keeper.left)}")
+    left = tuple(keeper.left)
+    worktree.remove_included(tree, (path for path in noted.included if not path.startswith(left)))
     journal.mark_disposable(tree.folder)
     for path, submodule in inner.items():
         worktree.repair(submodule)

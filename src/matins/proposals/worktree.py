@@ -4,6 +4,7 @@ import hashlib
 import os
 import shutil
 import stat
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -163,6 +164,13 @@ def copy_included(repository: Git, tree: Git) -> list[str]:
             os.symlink(os.readlink(source), copy)
         copied.append(path)
     return copied
+
+
+def remove_included(tree: Git, paths: Iterable[str]) -> None:
+    """git ignores them, so a key would otherwise stay for later runs after the person has withdrawn it."""
+    for copy in (os.path.join(tree.folder, path) for path in paths):
+        if is_inside(tree.folder, copy):
+            remove(copy)
 
 
 def digest(tree: Git, path: str) -> str:
