@@ -330,3 +330,15 @@ def test_a_file_that_is_no_longer_included_is_not_given_to_the_next_run(matins, 
     night(matins, "test -e .env.local", "--setup", setup, status=int(setup == "false"))
     (repo.path / ".worktreeinclude").write_text("")
     assert night(matins, "cat .env.local || echo none", "--setup", "true")["finalText"] == "none"
+
+
+def test_commits_on_a_branch_that_the_run_left_again_are_named(matins, repo):
+    repo("switch", "-c", "elsewhere")
+    repo("branch", "looked-at")
+    visit = "git switch -q looked-at; git switch -q -"
+    done = night(
+        matins, f"{visit}; git switch -q main; echo four >> code; git commit -qam a; git switch -q -"
+    )
+    assert done["notes"] == ["the run made commits on the branch main, which are not in the proposal"]
+    merged = "git switch -qc side; echo five >> code; git commit -qam b; git switch -q -; git merge -q side"
+    assert night(matins, merged)["notes"] == []

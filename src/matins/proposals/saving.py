@@ -29,7 +29,8 @@ def save(
 ) -> Saved:
     """Leaves the branch checked out. It can be called again if it was cut short."""
     ref, start = f"refs/heads/{journal.branch}", journal.start
-    on, left_behind = tree.current_branch(), _left_behind(tree)
+    on = tree.current_branch()
+    left_behind = [name for name in _left_behind(tree) if name not in (on, journal.branch)]
     at, old_tip, merging = tree.commits("HEAD", ref, "MERGE_HEAD")
     head = at or start
     if (on, head, merging) == (journal.branch, start, None) and found.is_clean and not left_behind:
@@ -52,9 +53,15 @@ def save(
             "made commits of its own there" if saver.fork_of(head) != head else "nothing was committed there"
         )
         saver.notes.append(f"the run switched to the branch {on}, and {did}")
-    for stray in left_behind:
-        if tree.unpublished(stray, [tip, head, *tree("rev-parse", "--branches").split()]):
-            tip = saver.rescue(stray, tip)
+    for name in left_behind:
+        if there := tree.commit(f"refs/heads/{name}"):
+            if tree.unpublished(there, [tip, head, *journal.known]):
+                saver.notes.append(
+                    f"the run made commits on the branch {name}, which are not in the proposal"
+                )
+        elif re.fullmatch("[0-9a-f]{40,64}", name):
+            if tree.unpublished(name, [tip, head, *tree("rev-parse", "--branches").split()]):
+                tip = saver.rescue(name, tip)
     tree("update-ref", "-m", f"matins: run {journal.run_id}", ref, tip, old_tip or "")
     worktree.quit_operations(tree)
     if on != journal.branch:
@@ -153,7 +160,7 @@ def _left_behind(tree: Git) -> list[str]:
     entries = (tree.maybe("reflog", "show", "--no-show-signature", "--format=%gs", "HEAD", "--") or "").split(
         "\n"
     )
-    moves = (re.match(r"checkout: moving from ([0-9a-f]{40,64}) to ", entry) for entry in entries)
+    moves = (re.match(r"checkout: moving from (\S+) to ", entry) for entry in entries)
     return list(dict.fromkeys(move[1] for move in moves if move))
 
 
