@@ -1,5 +1,7 @@
 """Where a run starts, and which proposal it goes on in."""
 
+import pytest
+
 from tests.proposals.repository import Repository, night, notes, run
 
 
@@ -128,3 +130,17 @@ def test_a_job_over_several_folders_has_a_proposal_for_each(matins):
         matins.settled(count=2 * nights)
     listed = {each["repository"]: each["diffstat"] for each in matins.json("review")}
     assert listed == {str(repo.path): "1 file changed, 2 insertions(+)" for repo in repos}
+
+
+@pytest.mark.parametrize("backend", ["--merge", "--apply"])
+def test_a_branch_that_the_person_is_rebasing_is_neither_moved_nor_discarded(matins, repo, backend):
+    branch = night(matins, "echo four >> code")["worktree"]["branch"]
+    repo.commit({"code": "mine\n"})
+    repo("switch", branch)
+    repo("rebase", backend, "main", check=False)
+    assert f'is checked out in "{repo.path}"' in matins("discard", "job", status=1).stderr
+    assert run(matins)["worktree"]["branch"] != branch
+    (repo.path / "code").write_text("resolved\n")
+    repo("add", "code")
+    repo("-c", "core.editor=true", "rebase", "--continue")
+    assert repo("show", f"{branch}:code") == "resolved"

@@ -129,4 +129,6 @@ def _free_branch(store: Store, git: Git, proposal: Proposal) -> list[str]:
     for folder in set(folders) - set(theirs):
         if tree := worktree.find(git, folder):
             worktree.detach(tree, proposal.ref)
-    return theirs
+    return theirs + [
+        each for each in git.rebased_in(proposal.branch) if not worktree.is_ours(store.home, each)
+    ]

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterable, Mapping
 from typing import IO, NamedTuple
+lazy import glob
 
 from matins import plain
 from matins.proposals import command
@@ -119,6 +120,16 @@ class Git(NamedTuple):
                 found.append(folder)
         return found
 
+    def rebased_in(self, branch: str) -> list[str]:
+        """The folders in the middle of rebasing the branch. git lists them as detached."""
+        common, found = self.common_dir(), []
+        for git_dir in (common, *glob.glob(os.path.join(glob.escape(common), "worktrees", "*"))):
+            names = (_line(git_dir, state, "head-name") for state in ("rebase-merge", "rebase-apply"))
+            if f"refs/heads/{branch}" in names:
+                marker = os.path.join(git_dir, _line(git_dir, "gitdir")) if git_dir != common else common
+                found.append(os.path.normpath(marker.removesuffix(f"{os.sep}.git").removesuffix("/.git")))
+        return [folder for folder in found if os.path.isdir(folder)]
+
     def merge_trees(self, ours: str, theirs: str) -> Merged:
         done = self.attempt("merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", ours, theirs)
         if done.code not in (0, 1) or not done.out:
@@ -163,6 +174,14 @@ class Git(NamedTuple):
     def diffstat(self, old: str, new: str) -> str:
         english = self._replace(env={**self.env, "LC_ALL": "C"})
         return english("diff-tree", "-r", "-M", "--shortstat", old, new).strip()
+
+
+def _line(*path: str) -> str:
+    try:
+        with open(os.path.join(*path), "rb") as file:
+            return os.fsdecode(file.read()).removesuffix("\n")
+    except OSError:
+        return ""
 
 
 def require_version(git: Git) -> None:

@@ -72,9 +72,8 @@ def choose(store: Store, git: Git, request: Request) -> Start:
         )
         return Start(proposal, commit, commit, None, notes)
     proposal = (earlier or usual)[-1]
-    if folders := [
-        each for each in git.checked_out_in(proposal.branch) if not worktree.is_ours(store.home, each)
-    ]:
+    using = (*git.checked_out_in(proposal.branch), *git.rebased_in(proposal.branch))
+    if folders := [each for each in using if not worktree.is_ours(store.home, each)]:
         notes.append(f"{proposal.branch} is checked out in {folders[0]}, so the proposal goes on in {branch}")
         proposal = proposal._replace(branch=branch, unvetted=False)
     if not request.catches_up and proposal.tip:
