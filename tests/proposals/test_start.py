@@ -144,3 +144,14 @@ def test_a_branch_that_the_person_is_rebasing_is_neither_moved_nor_discarded(mat
     repo("add", "code")
     repo("-c", "core.editor=true", "rebase", "--continue")
     assert repo("show", f"{branch}:code") == "resolved"
+
+
+def test_a_look_at_a_refused_commit_does_not_get_it_past_the_hooks(matins, repo):
+    repo.hook("pre-commit", "! git diff --cached --name-only | grep -x .env")
+    refused = night(matins, "echo KEY=1 > .env; echo four >> code", "--check", "true", status=1)
+    repo("switch", refused["worktree"]["branch"])
+    tip = repo("rev-parse", "HEAD")
+    assert night(matins, "echo five >> code", status=1)["reason"] == "check"
+    branch = night(matins, "rm .env")["worktree"]["branch"]
+    assert repo("log", "--format=", "--name-only", f"main..{branch}").split() == ["code"]
+    assert repo("rev-parse", "HEAD") == tip

@@ -75,7 +75,7 @@ def choose(store: Store, git: Git, request: Request) -> Start:
     using = (*git.checked_out_in(proposal.branch), *git.rebased_in(proposal.branch))
     if folders := [each for each in using if not worktree.is_ours(store.home, each)]:
         notes.append(f"{proposal.branch} is checked out in {folders[0]}, so the proposal goes on in {branch}")
-        proposal = proposal._replace(branch=branch, unvetted=False)
+        proposal = proposal._replace(branch=branch)
     if not request.catches_up and proposal.tip:
         return Start(proposal, proposal.tip, commit, None, notes)
     return _caught_up(
