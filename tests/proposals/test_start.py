@@ -155,3 +155,10 @@ def test_a_look_at_a_refused_commit_does_not_get_it_past_the_hooks(matins, repo)
     branch = night(matins, "rm .env")["worktree"]["branch"]
     assert repo("log", "--format=", "--name-only", f"main..{branch}").split() == ["code"]
     assert repo("rev-parse", "HEAD") == tip
+
+
+def test_a_pass_is_forgotten_once_a_newer_base_is_merged_in(matins, repo):
+    night(matins, "echo four >> code", "--check", "test ! -e theirs")
+    assert night(matins, "false", status=1)["worktree"]["check"] == "passed"
+    repo.move_remote({"theirs": "theirs\n"})
+    assert run(matins, status=1)["worktree"]["check"] is None

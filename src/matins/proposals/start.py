@@ -171,5 +171,6 @@ def _caught_up(git: Git, proposal: Proposal, base_commit: str, request: Request,
     # The person's own branch comes last, since it may bring private commits with it.
     if not unresolved and (local := proposal.conflict and git.commit(proposal.conflict)):
         unresolved = local if git.merge_trees(tip, local).conflicts else None
-    proposal = proposal._replace(tip=tip, conflict=unresolved)
+    check = None if tip != proposal.tip and proposal.check == "passed" else proposal.check
+    proposal = proposal._replace(tip=tip, conflict=unresolved, check=check)
     return Start(proposal, tip, base_commit, unresolved if request.is_reply else None, notes)
