@@ -342,3 +342,33 @@ def test_commits_on_a_branch_that_the_run_left_again_are_named(matins, repo):
     assert done["notes"] == ["the run made commits on the branch main, which are not in the proposal"]
     merged = "git switch -qc side; echo five >> code; git commit -qam b; git switch -q -; git merge -q side"
     assert night(matins, merged)["notes"] == []
+
+
+def test_what_the_run_stashed_is_named_and_is_not_in_the_persons_stash(matins, repo):
+    repo.work_in_progress()
+    before = repo.all_that_is_theirs()
+    done = night(matins, "echo four >> code; git stash; echo new > new; git stash -u -m 'for later'")
+    first, second = (note.rpartition(" ")[2] for note in done["notes"])
+    assert repo("show", f"{first}:code").endswith("four") and repo("show", f"{second}^3:new") == "new"
+    assert repo.all_that_is_theirs() == before
+    assert night(matins, "echo five >> code; git stash; git stash pop")["notes"] == []
+
+
+@pytest.mark.parametrize("verb", ["pop", "apply"])
+@pytest.mark.parametrize("path", ["other", "untracked"])
+def test_the_persons_stash_that_a_run_took_is_put_back_and_not_pushed_unasked(matins, repo, verb, path):
+    (repo.path / path).write_text("mine\n")
+    repo("stash", "--include-untracked")
+    before = repo.all_that_is_theirs()
+    # With nothing to stash, the entry that this takes out is the person's.
+    done = night(matins, f"git stash; git stash {verb}", "--then", 'echo "$MATINS_BRANCH" > ~/branch')
+    assert repo.all_that_is_theirs() == before and "seems to have applied your stash" in notes(done)
+    assert (matins.user_home / "branch").read_text() == "\n"
+
+
+def test_a_stash_that_went_while_the_run_worked_is_named(matins, repo):
+    repo.work_in_progress()
+    entry = repo("rev-parse", "stash")
+    done = night(matins, "git stash clear; echo four >> code")
+    assert f"git stash store {entry}" in notes(done) and repo("stash", "list") == ""
+    assert "pushed only if you ask" not in matins("review").stdout

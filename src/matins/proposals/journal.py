@@ -32,6 +32,8 @@ class Journal(NamedTuple):
     """That commit has not passed the hooks, so the run's commit takes its place."""
     known: Sequence[str] = ()
     """The tips of the local branches before the run."""
+    stash: Mapping[str, str] = {}
+    """The entries of the stash before the run."""
     included: Sequence[str] = ()
     submodules: Mapping[str, str] = {}
     """The git folder of each that was filled."""

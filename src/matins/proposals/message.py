@@ -10,8 +10,9 @@ from matins.proposals.git import Git, listed
 
 INSTRUCTIONS = (
     "You work in a git worktree of your own. What you change is committed for you and offered to the user for "
-    "review, so do not commit, push or switch branches unless the task asks for it. If you change files, make "
-    "the first line of your last message fit to be the commit's subject."
+    "review, so do not commit, push or switch branches unless the task asks for it. Do not use git stash: it "
+    "holds the user's own work. If you change files, make the first line of your last message fit to be the "
+    "commit's subject."
 )
 _SUBJECT_CHARACTERS = 72
 _BODY_CHARACTERS = 4000

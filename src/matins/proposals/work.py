@@ -21,6 +21,7 @@ from matins.proposals import (
     reuse,
     saving,
     sizes,
+    stash,
     submodules,
     worktree,
 )
@@ -86,7 +87,8 @@ class Work:
         if start.to_resolve:
             noted = noted._replace(conflict=self._begin_merge(tree, start.to_resolve))
             known.append(start.to_resolve)
-        journal.write(noted._replace(known=known, began_ns=journal.next_instant_ns(self.path)))
+        noted = noted._replace(known=known, stash=stash.entries(tree))
+        journal.write(noted._replace(began_ns=journal.next_instant_ns(self.path)))
         return noted.conflict
 
     def commit(self, branch: str, outcome: Outcome, run_hook: hooks.RunHook | None) -> Proposal | None:
@@ -106,9 +108,12 @@ class Work:
             outcome.ok,
         )
         self.notes += saved.notes
+        if taken := stash.applied(tree, noted, saved.tip):
+            saved = saved._replace(has_private=True)
         unvetted = saved.is_ours and bool(hooks.installed(tree))
         proposal = self._with_work(proposal, noted, saved, outcome)._replace(unvetted=unvetted)
         proposals.put(self._store, proposal)
+        self.notes += stash.put_right(tree, noted, taken)
         journal.write(noted._replace(saved=True))
         if unvetted and run_hook:
             vetted = hooks.vet(tree, noted, saved.tip, self._secrets, run_hook)
