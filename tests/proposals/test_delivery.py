@@ -3,6 +3,8 @@
 import re
 from pathlib import Path
 
+import pytest
+
 from tests.proposals.forges import Gitea
 from tests.proposals.repository import night, notes, run
 from tests.rig import agents
@@ -135,3 +137,45 @@ def test_the_manuals_then_opens_one_pull_request_on_gitea_in_three_nights(matins
             "job: change code",
         )
         assert repo("ls-remote", "origin", branch).split()[0] == repo("rev-parse", branch)
+
+
+@pytest.mark.parametrize("when", ["before the first run", "later"])
+def test_a_local_base_with_unpublished_commits_is_not_pushed_unasked(matins, repo, github, when):
+    github.serve(matins, repo)
+    if when == "later":
+        assert night(matins, COUNTED, "--pr", "--base", "HEAD")["worktree"]["pr"]
+    repo.commit({"private": "mine\n"})
+    done = night(matins, COUNTED, "--pr", "--base", "HEAD")
+    assert "commits of yours that no remote has" in notes(done)
+    assert repo.remote("log", "--all", "--", "private") == ""
+    matins("pr", "job")
+    assert run(matins)["notes"] == [] and "private" in repo.remote.files(done["worktree"]["branch"])
+
+
+@pytest.mark.parametrize("how", ["merge", "rebase"])
+@pytest.mark.parametrize("merged", [False, True], ids=["open", "merged"])
+def test_unpublished_commits_that_the_person_brought_in_are_not_pushed_unasked(
+    matins, repo, github, how, merged
+):
+    github.serve(matins, repo)
+    branch = night(matins, COUNTED)["worktree"]["branch"]
+    repo.commit({"private": "mine\n"})
+    repo("switch", branch)
+    repo(how, "main")
+    repo("switch", "main")
+    if merged:
+        repo("merge", branch)
+    done = night(matins, COUNTED, "--pr")
+    assert repo.remote("log", "--all", "--", "private") == ""
+    assert "commits of yours that no remote has" in notes(done)
+
+
+def test_the_persons_own_work_on_a_proposal_does_not_hold_it_back(matins, repo, github):
+    github.serve(matins, repo)
+    branch = night(matins, COUNTED)["worktree"]["branch"]
+    repo.move_remote({"news": "news\n"})
+    repo("switch", branch)
+    repo.commit({"fix": "fix\n"})
+    repo("pull", "--rebase", "origin", "main")
+    repo("switch", "main")
+    assert night(matins, COUNTED, "--pr")["notes"] == [] and "fix" in repo.remote.files(branch)

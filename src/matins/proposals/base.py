@@ -91,6 +91,13 @@ def resolve(git: Git, given: str | None, remote: str | None, first_branch: str |
     return Base(given, commit, remote, branch_holding(git, remote, commit))
 
 
+def is_unpublished(git: Git, base: Base) -> bool:
+    """Whether it is the person's own, with commits that no remote has. Which tags a remote has is not known here."""
+    if not base.remote or base.name == f"{base.remote}/{base.target}" or git.commit(f"refs/tags/{base.name}"):
+        return False
+    return bool(git.unpublished(base.commit, [], "--max-count=1"))
+
+
 def branch_holding(git: Git, remote: str | None, commit: str) -> str | None:
     """The person's branch that a bare commit most likely belongs to."""
     default = remote and _remote_head(git, remote)

@@ -93,7 +93,17 @@ def expire_archives(store: Store, env: Mapping[str, str], now: int) -> None:
 def _moved_by_hand(git: Git, proposal: Proposal, tip: str) -> Proposal:
     """What was known of the old commit says nothing of this one."""
     check = None if proposal.check == "passed" else proposal.check
+    if proposal.tip and _took_in_private(git, proposal.tip, tip):
+        proposal = proposal._replace(private=True)
     return measured(git, proposal, tip)._replace(touched=True, unvetted=False, conflict=None, check=check)
+
+
+def _took_in_private(git: Git, old: str, new: str) -> bool:
+    """Whether a merge or a rebase brought in unpublished commits that were made on another branch."""
+    added = set(git.unpublished(new, [old], "--no-merges", "--invert-grep", "--grep=^Matins-Run: "))
+    on_top = (git.maybe("rev-list", "--ancestry-path", f"{old}..{new}") or "").split()
+    others = git("rev-parse", "--exclude=matins/*", "--branches").split()
+    return bool(added.difference(on_top, git.unpublished(new, [old, *others])))
 
 
 def _merged_into(git: Git, proposal: Proposal, commit: str) -> list[str]:

@@ -52,6 +52,7 @@ def choose(store: Store, git: Git, request: Request) -> Start:
     commit = _with_unpushed(store, git, wanted, request, notes)
     earlier = [each for each in candidates if request.earlier in (each.id, each.branch)]
     usual = [each for each in candidates if each.continued and each.base == wanted.name and request.goes_on]
+    is_private = base.is_unpublished(git, wanted)
     branch = f"matins/{request.job_id.replace('.', '-')}/{request.run_id}"
     if not earlier and not usual:
         proposal = Proposal(
@@ -69,6 +70,7 @@ def choose(store: Store, git: Git, request: Request) -> Start:
             target=wanted.target,
             tip=commit,
             continued=not request.stands_alone,
+            private=is_private,
         )
         return Start(proposal, commit, commit, None, notes)
     proposal = (earlier or usual)[-1]
@@ -78,6 +80,8 @@ def choose(store: Store, git: Git, request: Request) -> Start:
         proposal = proposal._replace(branch=branch)
     if not request.catches_up and proposal.tip:
         return Start(proposal, proposal.tip, commit, None, notes)
+    if is_private and proposal.base == wanted.name:
+        proposal = proposal._replace(private=True)
     return _caught_up(
         git, proposal, commit if proposal.base == wanted.name else proposal.base_commit, request, notes
     )
@@ -125,7 +129,12 @@ def _with_unpushed(store: Store, git: Git, wanted: base.Base, request: Request, 
         is_there, is_here = (base.has_change(git, place, merged.base_commit, merged.tip) for place in places)
         if is_there or not is_here:
             proposals.swap(store, merged, merged._replace(unpushed=False))
-        elif not merged.private:
+        elif merged.private:
+            notes.append(
+                f"the base lacks the merged proposal {merged.id} until you push {wanted.target}, "
+                "because it may hold commits of yours that no remote has"
+            )
+        else:
             text = message.with_trailer(f"Merge {merged.branch}", request.run_id)
             commit, conflicts = git.merge(commit, merged.tip, text)
             if conflicts:
