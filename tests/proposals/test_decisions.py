@@ -167,3 +167,25 @@ def test_a_run_that_undoes_the_change_closes_the_proposal(matins, repo):
     night(matins, "echo new > new")
     assert night(matins, "rm new")["worktree"] is None
     assert (matins.json("review"), repo.our_branches()) == ([], [])
+
+
+def test_merge_does_not_leave_out_a_reviewers_commit_unasked(matins, repo):
+    branch = night(matins, "echo four >> code")["worktree"]["branch"]
+    repo("push", "origin", branch)
+    repo.move_remote({"review": "a suggestion\n"}, branch)
+    before = repo.all_that_is_theirs()
+    advice = matins("merge", "job", status=1).stderr.splitlines()[-1]
+    assert repo.all_that_is_theirs() == before
+    subprocess.run(advice, shell=True, cwd=repo.path, env=matins.env, check=True)
+    matins("merge", "job")
+    assert "review" in repo.files("main") and repo.our_branches() == []
+
+
+def test_merge_takes_a_pushed_proposal_that_the_person_has_amended(matins, repo):
+    repo("switch", branch := night(matins, "echo four >> code")["worktree"]["branch"])
+    repo("push", "origin", branch)
+    (repo.path / "code").write_text("amended\n")
+    repo("commit", "--all", "--amend", "--no-edit")
+    repo("switch", "main")
+    matins("merge", "job")
+    assert repo("show", "main:code") == "amended"

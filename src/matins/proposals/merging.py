@@ -33,11 +33,27 @@ def merge(store: Store, git: Git, proposal: Proposal, now: int, *, force: bool, 
             conflicts := git.merge_trees(tip, newest).conflicts
         ):
             _refuse(store, proposal, newest, f"{proposal.remote}/{target}", conflicts, can_reply)
+    if not force and _lacks_pushed(git, proposal, [merged, newest or merged]):
+        pushed = f"{proposal.remote}/{proposal.pushed_as or proposal.branch}"
+        raise Failure(
+            f"{pushed} has commits that proposal {proposal.id} lacks, so nothing was changed. "
+            "--force merges it without them. To take them in first:\n"
+            f"  git switch {proposal.branch} && git merge --no-edit {pushed} && git switch -"
+        )
     _move_on(git, target, merged)
     if old is None and proposal.remote:
         git.attempt("branch", f"--set-upstream-to={base.tracking(proposal.remote, target)}", target)
     done = proposal._replace(state="merged", unpushed=bool(proposal.remote))
     return closing.decide(store, git, proposal, done, now)
+
+
+def _lacks_pushed(git: Git, proposal: Proposal, held: list[str]) -> bool:
+    """Whether someone else has pushed to it. What its branch once had here was amended or rebased away."""
+    if not (pushed := base.pushed_commit(git, proposal)):
+        return False
+    earlier = (git.maybe("rev-list", "--walk-reflogs", proposal.ref, "--") or "").split()
+    feed = "".join(f"^{commit}\n" for commit in (*held, *earlier))
+    return bool(git("rev-list", "--no-merges", "--max-count=1", pushed, "--stdin", feed=feed))
 
 
 def _refuse(
