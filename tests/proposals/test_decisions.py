@@ -189,3 +189,10 @@ def test_merge_takes_a_pushed_proposal_that_the_person_has_amended(matins, repo)
     repo("switch", "main")
     matins("merge", "job")
     assert repo("show", "main:code") == "amended"
+
+
+def test_merge_finds_a_checkout_whose_git_folder_is_elsewhere(matins, repo):
+    repo("init", "--separate-git-dir", matins.user_home / "git-folder")
+    night(matins, "echo four >> code")
+    matins("merge", "job")
+    assert (repo.path / "code").read_text().endswith("four\n") and repo("status", "--porcelain") == ""

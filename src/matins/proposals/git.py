@@ -118,6 +118,9 @@ class Git(NamedTuple):
                 folder = os.path.normpath(field.removeprefix("worktree "))
             elif field == f"branch refs/heads/{branch}" and os.path.isdir(folder):
                 found.append(folder)
+        # With --separate-git-dir, git 2.39 lists the git folder in place of the checkout.
+        if found and not os.path.lexists(os.path.join(found[0], ".git")) and self.current_branch() == branch:
+            found[0] = os.path.normpath(self.maybe("rev-parse", "--show-toplevel") or found[0])
         return found
 
     def rebased_in(self, branch: str) -> list[str]:
