@@ -3,10 +3,11 @@
 import itertools
 import os
 import shutil
+import signal
 
 import pytest
 
-from tests.proposals.repository import night, run
+from tests.proposals.repository import night, notes, run
 
 # The count goes down before and after each such command, and at nought this kills the process that ran it.
 GIT = """#!/bin/sh
@@ -91,3 +92,21 @@ def test_a_decision_that_is_killed_is_made_or_is_not(matins, repo, countdown, de
             matins(decision, "job")
         assert repo.our_branches() == [] and repo.has(tip, "main") == (decision == "merge"), point
     assert point > 4
+
+
+@pytest.mark.parametrize("later", ["tok-5f1c09a7b3e2d4c6", "tok-0b7d44e1a9c3f258"], ids=["same", "changed"])
+def test_a_dead_runs_work_is_held_back_if_its_secret_can_no_longer_be_looked_for(matins, repo, later):
+    first, up = "tok-5f1c09a7b3e2d4c6", matins.user_home / "up"
+    script = 'echo "$TOKEN" > key; echo four >> code; touch ~/up; sleep 600'
+    matins.shell("job", script, "--worktree", "--env", f"TOKEN={first}")
+    matins("run", "job", "--detach")
+    matins.until(up.exists)
+    matins("edit", "job", "--env", f"TOKEN={later}")
+    os.kill(matins.json("log")[0]["runnerPid"], signal.SIGKILL)
+    matins.until(lambda: matins("tick") and matins.json("log")[0]["status"] != "running")
+    assert ("secrets changed" in notes(matins.settled()[0])) == (later != first)
+    branch = matins.json("review")[0]["branch"]
+    matins("edit", "job", "--prompt", "true", "--then", '[ -z "$MATINS_BRANCH" ] || git push origin HEAD')
+    run(matins)
+    assert first not in repo.remote("log", "-p", "--all")
+    assert (branch in repo.remote("branch")) == (later == first)

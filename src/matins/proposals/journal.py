@@ -1,5 +1,6 @@
 """What is known of a worktree while a run has it, in a file outside it, so that another process can finish."""
 
+import hashlib
 import json
 import os
 import time
@@ -34,6 +35,8 @@ class Journal(NamedTuple):
     """The tips of the local branches before the run."""
     stash: Mapping[str, str] = {}
     """The entries of the stash before the run."""
+    secret_sums: Sequence[str] = ()
+    """Of the secrets that the run was given."""
     included: Sequence[str] = ()
     submodules: Mapping[str, str] = {}
     """The git folder of each that was filled."""
@@ -47,6 +50,11 @@ class Journal(NamedTuple):
     began_ns: int | None = None
     """When the agent got the worktree, by the file system's clock. Until then there is nothing to save."""
     saved: bool = False
+
+
+def sums(secrets: Sequence[str]) -> list[str]:
+    """Enough to notice a changed value, and too short to give one away."""
+    return [hashlib.sha256(secret.encode(errors="replace")).hexdigest()[:4] for secret in secrets]
 
 
 def file_about(path: str, ending: str) -> str:

@@ -87,7 +87,9 @@ class Work:
         if start.to_resolve:
             noted = noted._replace(conflict=self._begin_merge(tree, start.to_resolve))
             known.append(start.to_resolve)
-        noted = noted._replace(known=known, stash=stash.entries(tree))
+        noted = noted._replace(
+            known=known, stash=stash.entries(tree), secret_sums=journal.sums(self._secrets)
+        )
         journal.write(noted._replace(began_ns=journal.next_instant_ns(self.path)))
         return noted.conflict
 
@@ -110,6 +112,13 @@ class Work:
         self.notes += saved.notes
         if taken := stash.applied(tree, noted, saved.tip):
             saved = saved._replace(has_private=True)
+        # After a runner's death only the job's present secrets are known.
+        if saved.tip != noted.start and set(noted.secret_sums).difference(journal.sums(self._secrets)):
+            saved = saved._replace(has_private=True)
+            self.notes.append(
+                "the job's secrets changed during the run, so the proposal may hold an earlier one, "
+                "and is pushed only if you ask"
+            )
         unvetted = saved.is_ours and bool(hooks.installed(tree))
         proposal = self._with_work(proposal, noted, saved, outcome)._replace(unvetted=unvetted)
         proposals.put(self._store, proposal)
