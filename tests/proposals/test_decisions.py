@@ -196,3 +196,13 @@ def test_merge_finds_a_checkout_whose_git_folder_is_elsewhere(matins, repo):
     night(matins, "echo four >> code")
     matins("merge", "job")
     assert (repo.path / "code").read_text().endswith("four\n") and repo("status", "--porcelain") == ""
+
+
+def test_merge_names_the_files_that_git_had_written_when_it_was_killed(matins, repo):
+    repo.move_remote({".gitattributes": "z filter=fatal\n"})
+    repo("pull")
+    night(matins, "echo four >> code; echo z > z")
+    repo.work_in_progress()
+    repo("config", "filter.fatal.smudge", "kill -9 $PPID")
+    assert f'had already changed these in "{repo.path}": code.' in matins("merge", "job", status=1).stderr
+    assert repo("rev-parse", "main") == repo("rev-parse", "origin/main") and len(matins.json("review")) == 1

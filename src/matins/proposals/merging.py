@@ -77,12 +77,23 @@ def _move_on(git: Git, target: str, commit: str) -> None:
             "--no-overwrite-ignore",
             "--no-verify-signatures",
         )
-        done = git._replace(folder=folders[0]).attempt(
-            "-c", f"branch.{target}.mergeOptions=", "merge", *options, commit
-        )
+        checkout = git._replace(folder=folders[0])
+        before = _uncommitted(checkout)
+        done = checkout.attempt("-c", f"branch.{target}.mergeOptions=", "merge", *options, commit)
+        if done.code and (written := _uncommitted(checkout) - before):
+            raise Failure(
+                f"git stopped in the middle of the merge, and had already changed these in {quote(folders[0])}: "
+                f'{listed(sorted(written))}. Undo that before you merge again; "git status" lists it. '
+                f"git says: {done.complaint}"
+            )
     else:
         # Unlike update-ref, this also refuses a branch that is being rebased.
         options = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--no-prune")
         done = git.attempt("fetch", *options, ".", f"{commit}:refs/heads/{target}")
     if done.code:
         raise Failure(f"{target} was left as it is, and the proposal stays open. git says: {done.complaint}")
+
+
+def _uncommitted(checkout: Git) -> set[str]:
+    listing = checkout.maybe("--no-optional-locks", "status", "--porcelain", "-z", "--no-renames")
+    return {entry[3:] for entry in (listing or "").split("\0") if entry}
