@@ -179,3 +179,12 @@ def test_the_persons_own_work_on_a_proposal_does_not_hold_it_back(matins, repo, 
     repo("pull", "--rebase", "origin", "main")
     repo("switch", "main")
     assert night(matins, COUNTED, "--pr")["notes"] == [] and "fix" in repo.remote.files(branch)
+
+
+def test_a_retry_does_not_deliver_what_a_failed_run_has_added_since(matins, repo):
+    then = 'test -e ~/ready && { [ -z "$MATINS_BRANCH" ] || git push origin HEAD; }'
+    first = night(matins, COUNTED, "--then", then, status=1)
+    half = night(matins, "echo half >> code; false", status=1)
+    (matins.user_home / "ready").touch()
+    retried = matins.json("retry", "job", "--run-id", first["runId"])[-1]
+    assert repo.remote("branch") == "* main" and f"run {half['runId']} has changed it since" in notes(retried)

@@ -116,6 +116,14 @@ class Workspace:
         proposal = self._work.commit(run.worktree.branch, outcome, self._run_hook if worked else None)
         if attempt.job.spec.then:
             self._work.expect_changes()
+        last = runs.get(attempt.store, proposal.run_id) if proposal and attempt.item.delivers else None
+        if proposal and last and last.status == "failed" and last.reason not in ("check", "pr", "then"):
+            if last.id != attempt.item.delivers:
+                self._work.notes.append(
+                    f"the branch was not delivered: the failed run {last.id} has changed it since, so it may "
+                    f'be half done; "matins pr {proposal.id}" pushes it'
+                )
+                return None
         return proposal
 
     def leave(self) -> None:
