@@ -188,3 +188,11 @@ def test_a_retry_does_not_deliver_what_a_failed_run_has_added_since(matins, repo
     (matins.user_home / "ready").touch()
     retried = matins.json("retry", "job", "--run-id", first["runId"])[-1]
     assert repo.remote("branch") == "* main" and f"run {half['runId']} has changed it since" in notes(retried)
+
+
+def test_a_pass_is_forgotten_if_then_commits(matins, repo):
+    done = night(matins, COUNTED, "--check", "true", "--then", "echo x >> code; git commit -qam more")
+    assert (done["worktree"]["diffstat"], done["worktree"]["check"]) == (
+        "1 file changed, 2 insertions(+)",
+        None,
+    )

@@ -213,6 +213,8 @@ class Work:
             return None
         if proposal.state not in ("draft", "open"):
             return None
+        if tip != proposal.tip and proposal.check == "passed":
+            proposal = proposal._replace(check=None)
         if tip and (tip != proposal.tip or proposal.diffstat is None):
             proposal = closing.measured(git, proposal, tip)
         proposal = proposals.put(self._store, proposal._replace(state="open", working=None))
