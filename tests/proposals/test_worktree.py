@@ -372,3 +372,9 @@ def test_a_stash_that_went_while_the_run_worked_is_named(matins, repo):
     done = night(matins, "git stash clear; echo four >> code")
     assert f"git stash store {entry}" in notes(done) and repo("stash", "list") == ""
     assert "pushed only if you ask" not in matins("review").stdout
+
+
+def test_a_change_to_what_is_ignored_commits_no_earlier_file_without_set_up_either(matins, repo):
+    night(matins, "echo KEY=1 > .env.local; mkdir node_modules; echo dep > node_modules/dep")
+    done = night(matins, "echo build/ > .gitignore")
+    assert repo.files(done["worktree"]["branch"]) == set(FILES)

@@ -47,7 +47,6 @@ class Work:
         self._store, self._git, self.path = store, git, path
         self._kept_folder, self._room_bytes, self._secrets = kept_folder, room_bytes, secrets
         self._last_status: worktree.Status | None = None
-        self._lacks_submodule = False
         self.notes: list[str] = []
 
     def enter(self, start: Start, run_id: str, should_stop: ShouldStop | None = None) -> str:
@@ -67,7 +66,6 @@ class Work:
         worktree.attach(tree, proposal.branch)
         filled, notes = submodules.fill(tree, proposal.base_commit)
         self.notes += notes
-        self._lacks_submodule = bool(notes)
         included = worktree.copy_included(git, tree)
         journal.write(noted._replace(submodules=filled, included=included, is_filled=True))
         return home.make(os.path.normpath(os.path.join(self.path, git("rev-parse", "--show-prefix"))))
@@ -76,13 +74,13 @@ class Work:
         """From here on, what is written is the run's work. Returns the conflict that it is to resolve."""
         tree, noted = self._open()
         assert tree and noted
-        # A submodule that could not be brought up to date differs from HEAD, which is not the run's doing.
-        if was_set_up or self._lacks_submodule:
+        if was_set_up:
             worktree.repair(tree)
-            found = worktree.status(tree)
-            changes = {path: worktree.digest(tree, path) for path in found.changed}
-            made = [*found.untracked, *submodules.written_in(tree, noted.submodules)]
-            noted = noted._replace(set_up=changes | dict.fromkeys(made), ignored=found.ignored)
+        # Even with no set-up there are earlier runs' ignored files, and submodules that could not be updated.
+        found = worktree.status(tree)
+        changes = {path: worktree.digest(tree, path) for path in found.changed}
+        made = [*found.untracked, *(submodules.written_in(tree, noted.submodules) if was_set_up else ())]
+        noted = noted._replace(set_up=changes | dict.fromkeys(made), ignored=found.ignored)
         known = tree("rev-parse", "--branches").split()
         if start.to_resolve:
             noted = noted._replace(conflict=self._begin_merge(tree, start.to_resolve))
