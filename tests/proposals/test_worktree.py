@@ -378,3 +378,18 @@ def test_a_change_to_what_is_ignored_commits_no_earlier_file_without_set_up_eith
     night(matins, "echo KEY=1 > .env.local; mkdir node_modules; echo dep > node_modules/dep")
     done = night(matins, "echo build/ > .gitignore")
     assert repo.files(done["worktree"]["branch"]) == set(FILES)
+
+
+def test_what_the_person_left_in_a_submodule_that_is_not_filled_is_kept(matins, repo):
+    repo("update-index", "--add", "--cacheinfo", f"160000,{repo('rev-parse', 'HEAD')},library")
+    repo.commit({".gitmodules": '[submodule "library"]\npath = library\nurl = ../nowhere.git\n'})
+    repo("push")
+    path = Path(night(matins, "head -c 9000 /dev/zero > big", "--setup", "true")["worktree"]["path"])
+    matins.until(lambda: not matins.processes())
+    (path / "library/new").write_text("by hand\n")
+    matins("config", "set", "worktree-size", "1kB")
+    night(matins, "true", name="other")
+    matins.until(lambda: not matins.processes())
+    matins("config", "set", "worktree-size", "1GB")
+    assert f"is in {path}-found: library/new" in notes(run(matins))
+    assert Path(f"{path}-found/library/new").read_text() == "by hand\n"

@@ -68,9 +68,7 @@ def leave(tree: Git, noted: Journal, keeper: kept.Keeper, found: worktree.Status
     for path, submodule in inner.items():
         worktree.repair(submodule)
         worktree.check_out(submodule, recorded[path] or "HEAD")
-    for path in unfilled:
-        worktree.remove(os.path.join(tree.folder, path))
-        home.make(tree.folder, path)
+    _empty(tree, unfilled)
     if not found.is_clean:
         worktree.quit_operations(tree)
         worktree.check_out(tree, tip)
@@ -78,13 +76,22 @@ def leave(tree: Git, noted: Journal, keeper: kept.Keeper, found: worktree.Status
     return notes
 
 
+def _empty(tree: Git, folders: Sequence[str]) -> None:
+    for path in folders:
+        worktree.remove(os.path.join(tree.folder, path))
+        home.make(tree.folder, path)
+
+
 def _set_submodules_aside(tree: Git) -> list[str]:
     """No branch can hold what was done in them, so it is copied to a folder beside the worktree."""
-    changed = submodules.changed_since_parked(tree)
-    if not changed:
+    filled, changed = submodules.filled_in(tree), submodules.changed_since_parked(tree)
+    unfilled = submodules.unfilled_with_files(tree, filled)
+    if not changed and not unfilled:
         return []
     keeper = kept.Keeper(tree, worktree.unused_name(f"{tree.folder}-found"), 0, ())
-    noted = Journal(tree.folder, submodules=submodules.filled_in(tree))
+    noted = Journal(tree.folder, submodules=filled)
+    keeper.keep(worktree.Status([f"{path}/" for path in unfilled], [], []), noted)
+    _empty(tree, unfilled)
     for path, (submodule, left_at) in changed.items():
         keeper.keep_submodule(path, submodule, left_at, noted)
     for submodule, left_at in changed.values():

@@ -85,7 +85,8 @@ def _remove(folder: Git) -> str | None:
                 return "it holds commits that are on no branch"
             if nested := _unknown_repositories(tree):
                 return f"it holds the repository {nested[0]}"
-            if changed := list(submodules.changed_since_parked(tree)):
+            unfilled = submodules.unfilled_with_files(tree, submodules.filled_in(tree))
+            if changed := [*submodules.changed_since_parked(tree), *unfilled]:
                 return f"it holds changes in the submodule {changed[0]}"
         journal.mark_disposable(tree.folder)
         worktree.remove(tree.folder)
