@@ -393,3 +393,9 @@ def test_what_the_person_left_in_a_submodule_that_is_not_filled_is_kept(matins, 
     matins("config", "set", "worktree-size", "1GB")
     assert f"is in {path}-found: library/new" in notes(run(matins))
     assert Path(f"{path}-found/library/new").read_text() == "by hand\n"
+
+
+def test_a_stash_that_was_pruned_does_not_fail_the_commit(matins, repo):
+    repo.work_in_progress()
+    done = night(matins, "git stash clear; git gc -q --prune=now; echo four >> code")
+    assert done["worktree"]["diffstat"] == "1 file changed, 1 insertion(+)"

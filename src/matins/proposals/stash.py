@@ -25,7 +25,7 @@ def applied(tree: Git, journal: Journal, tip: str) -> list[str]:
         return []
     now, changed, found = entries(tree), _paths(tree, journal.start, tip), []
     for commit in journal.stash:
-        if commit in now and commit != next(iter(now)):
+        if (commit in now and commit != next(iter(now))) or not tree.commit(commit):
             continue
         changes = [(old, new) for old, new in _changes(tree, commit) if changed & _paths(tree, old, new)]
         # One that is gone may have been edited since. One that stayed is known only by its whole change.
