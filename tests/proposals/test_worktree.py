@@ -243,3 +243,159 @@ def test_the_size_limit_removes_clean_worktrees_and_reports_the_rest(matins, rep
         and "has moved" in said
     )
     assert run(matins, "clean")["worktree"]["diffstat"] and len(repo.our_branches()) == 3
+
+
+def with_nested_submodules(matins, repo):
+    """`library`, and `library/deep` inside it. Returns the innermost's own repository."""
+    deep = Repository.alone(matins, matins.user_home / "deep", {"file": "deep\n"})
+    library = Repository.alone(matins, matins.user_home / "library", {"file": "library\n"})
+    for outer, inner in ((library, deep), (repo, library)):
+        outer("-c", "protocol.file.allow=always", "submodule", "add", inner.path)
+        outer("commit", "-m", "Add a submodule")
+    repo("push")
+    return deep
+
+
+def test_a_commit_in_a_nested_submodule_is_kept_though_the_one_around_it_records_it(matins, repo):
+    deep = with_nested_submodules(matins, repo)
+    done = night(matins, "cd library/deep; echo mine >> file; git commit -qam a; cd ..; git commit -qam b")
+    assert "+mine" in (kept(done) / "library/deep.patch").read_text()
+    deep("fetch", kept(done) / "library/deep.bundle", "HEAD")
+    assert deep("show", "FETCH_HEAD:file") == "deep\nmine"
+    after = night(matins, "cat library/deep/file")
+    assert (after["finalText"], after["notes"]) == ("deep", [])
+
+
+@pytest.mark.parametrize("place", ["moved", "library/moved"])
+def test_a_folder_that_the_run_moved_in_is_kept_though_its_files_are_old(matins, repo, place):
+    with_nested_submodules(matins, repo)
+    Repository.alone(matins, matins.user_home / "moved")
+    done = night(matins, f"mv ~/moved {place}", "--setup", "git init -q cloned; echo x > library/made")
+    assert Repository(matins, kept(done) / place)("show", "HEAD:other") == "other"
+    assert notes(done) == f"not in the commit, and kept in {kept(done)}: {place}/"
+
+
+def test_what_the_person_left_in_a_submodule_is_kept(matins, repo):
+    deep = with_nested_submodules(matins, repo)
+    path = Path(night(matins, "echo four >> code")["worktree"]["path"])
+    matins.until(lambda: not matins.processes())
+    (path / "library/file").write_text("by hand\n")
+    Repository(matins, path / "library/deep").commit({"committed": "by hand\n"})
+    done = night(matins, "cat library/file; ls library/deep")
+    found = Path(f"{path}-found")
+    assert done["finalText"] == "library\nfile" and f"is in {found}: library/file" in notes(done)
+    assert (found / "library/file").read_text() == "by hand\n"
+    deep("fetch", found / "library/deep.bundle", "HEAD")
+    assert deep("show", "FETCH_HEAD:committed") == "by hand" and run(matins)["notes"] == []
+
+
+def test_the_size_limit_spares_what_the_person_left_in_a_submodule(matins, repo):
+    with_nested_submodules(matins, repo)
+    edited = Path(night(matins, "head -c 9000 /dev/zero > big", name="edited")["worktree"]["path"])
+    clean = Path(night(matins, "echo four >> code")["worktree"]["path"])
+    matins.until(lambda: not matins.processes())
+    (edited / "library/deep/file").write_text("by hand\n")
+    matins("config", "set", "worktree-size", "1kB")
+    run(matins)
+    matins.until(lambda: not matins.processes())
+    assert (edited / "library/deep/file").read_text() == "by hand\n"
+    assert "changes in the submodule library/deep" in matins("inbox").stdout and not clean.exists()
+
+
+def test_a_submodule_that_lacks_its_commit_is_not_proposed_as_a_move_back(matins, repo):
+    with_nested_submodules(matins, repo)
+    night(matins, "true")
+    repo("update-index", "--cacheinfo", f"160000,{repo('rev-parse', 'HEAD')},library")
+    repo("commit", "-m", "Link to a commit that the library does not have")
+    repo("push")
+    for number in "12":
+        done = night(matins, f"echo {number} >> library/file")
+        assert (kept(done) / "library/file").read_text() == f"library\n{number}\n"
+        assert done["worktree"] is None and "library could not be filled" in notes(done)
+
+
+def test_what_the_person_left_in_the_worktree_after_a_failed_set_up_is_kept(matins, repo):
+    night(matins, "true", "--setup", "echo x > half; false", status=1)
+    [path] = matins.home.glob("worktrees/*")
+    (path / "code").write_text("by hand\n")
+    aside = notes(night(matins, "true", "--setup", "true")).rpartition(" ")[2]
+    assert repo.our_branches() == [aside] and repo("show", f"{aside}:code") == "by hand"
+    assert repo.files(aside) == set(FILES)
+
+
+@pytest.mark.parametrize("setup", ["true", "false"])
+def test_a_file_that_is_no_longer_included_is_not_given_to_the_next_run(matins, repo, setup):
+    (repo.path / ".worktreeinclude").write_text(".env.local\n")
+    (repo.path / ".env.local").write_text("KEY=production\n")
+    night(matins, "test -e .env.local", "--setup", setup, status=int(setup == "false"))
+    (repo.path / ".worktreeinclude").write_text("")
+    assert night(matins, "cat .env.local || echo none", "--setup", "true")["finalText"] == "none"
+
+
+def test_commits_on_a_branch_that_the_run_left_again_are_named(matins, repo):
+    repo("switch", "-c", "elsewhere")
+    repo("branch", "looked-at")
+    visit = "git switch -q looked-at; git switch -q -"
+    done = night(
+        matins, f"{visit}; git switch -q main; echo four >> code; git commit -qam a; git switch -q -"
+    )
+    assert done["notes"] == ["the run made commits on the branch main, which are not in the proposal"]
+    merged = "git switch -qc side; echo five >> code; git commit -qam b; git switch -q -; git merge -q side"
+    assert night(matins, merged)["notes"] == []
+
+
+def test_what_the_run_stashed_is_named_and_is_not_in_the_persons_stash(matins, repo):
+    repo.work_in_progress()
+    before = repo.all_that_is_theirs()
+    done = night(matins, "echo four >> code; git stash; echo new > new; git stash -u -m 'for later'")
+    first, second = (note.rpartition(" ")[2] for note in done["notes"])
+    assert repo("show", f"{first}:code").endswith("four") and repo("show", f"{second}^3:new") == "new"
+    assert repo.all_that_is_theirs() == before
+    assert night(matins, "echo five >> code; git stash; git stash pop")["notes"] == []
+
+
+@pytest.mark.parametrize("verb", ["pop", "apply"])
+@pytest.mark.parametrize("path", ["other", "untracked"])
+def test_the_persons_stash_that_a_run_took_is_put_back_and_not_pushed_unasked(matins, repo, verb, path):
+    (repo.path / path).write_text("mine\n")
+    repo("stash", "--include-untracked")
+    before = repo.all_that_is_theirs()
+    # With nothing to stash, the entry that this takes out is the person's.
+    done = night(matins, f"git stash; git stash {verb}", "--then", 'echo "$MATINS_BRANCH" > ~/branch')
+    assert repo.all_that_is_theirs() == before and "seems to have applied your stash" in notes(done)
+    assert (matins.user_home / "branch").read_text() == "\n"
+
+
+def test_a_stash_that_went_while_the_run_worked_is_named(matins, repo):
+    repo.work_in_progress()
+    entry = repo("rev-parse", "stash")
+    done = night(matins, "git stash clear; echo four >> code")
+    assert f"git stash store {entry}" in notes(done) and repo("stash", "list") == ""
+    assert "pushed only if you ask" not in matins("review").stdout
+
+
+def test_a_change_to_what_is_ignored_commits_no_earlier_file_without_set_up_either(matins, repo):
+    night(matins, "echo KEY=1 > .env.local; mkdir node_modules; echo dep > node_modules/dep")
+    done = night(matins, "echo build/ > .gitignore")
+    assert repo.files(done["worktree"]["branch"]) == set(FILES)
+
+
+def test_what_the_person_left_in_a_submodule_that_is_not_filled_is_kept(matins, repo):
+    repo("update-index", "--add", "--cacheinfo", f"160000,{repo('rev-parse', 'HEAD')},library")
+    repo.commit({".gitmodules": '[submodule "library"]\npath = library\nurl = ../nowhere.git\n'})
+    repo("push")
+    path = Path(night(matins, "head -c 9000 /dev/zero > big", "--setup", "true")["worktree"]["path"])
+    matins.until(lambda: not matins.processes())
+    (path / "library/new").write_text("by hand\n")
+    matins("config", "set", "worktree-size", "1kB")
+    night(matins, "true", name="other")
+    matins.until(lambda: not matins.processes())
+    matins("config", "set", "worktree-size", "1GB")
+    assert f"is in {path}-found: library/new" in notes(run(matins))
+    assert Path(f"{path}-found/library/new").read_text() == "by hand\n"
+
+
+def test_a_stash_that_was_pruned_does_not_fail_the_commit(matins, repo):
+    repo.work_in_progress()
+    done = night(matins, "git stash clear; git gc -q --prune=now; echo four >> code")
+    assert done["worktree"]["diffstat"] == "1 file changed, 1 insertion(+)"

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterable, Mapping
 from typing import IO, NamedTuple
+lazy import glob
 
 from matins import plain
 from matins.proposals import command
@@ -117,7 +118,20 @@ class Git(NamedTuple):
                 folder = os.path.normpath(field.removeprefix("worktree "))
             elif field == f"branch refs/heads/{branch}" and os.path.isdir(folder):
                 found.append(folder)
+        # With --separate-git-dir, git 2.39 lists the git folder in place of the checkout.
+        if found and not os.path.lexists(os.path.join(found[0], ".git")) and self.current_branch() == branch:
+            found[0] = os.path.normpath(self.maybe("rev-parse", "--show-toplevel") or found[0])
         return found
+
+    def rebased_in(self, branch: str) -> list[str]:
+        """The folders in the middle of rebasing the branch. git lists them as detached."""
+        common, found = self.common_dir(), []
+        for git_dir in (common, *glob.glob(os.path.join(glob.escape(common), "worktrees", "*"))):
+            names = (_line(git_dir, state, "head-name") for state in ("rebase-merge", "rebase-apply"))
+            if f"refs/heads/{branch}" in names:
+                marker = os.path.join(git_dir, _line(git_dir, "gitdir")) if git_dir != common else common
+                found.append(os.path.normpath(marker.removesuffix(f"{os.sep}.git").removesuffix("/.git")))
+        return [folder for folder in found if os.path.isdir(folder)]
 
     def merge_trees(self, ours: str, theirs: str) -> Merged:
         done = self.attempt("merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", ours, theirs)
@@ -163,6 +177,14 @@ class Git(NamedTuple):
     def diffstat(self, old: str, new: str) -> str:
         english = self._replace(env={**self.env, "LC_ALL": "C"})
         return english("diff-tree", "-r", "-M", "--shortstat", old, new).strip()
+
+
+def _line(*path: str) -> str:
+    try:
+        with open(os.path.join(*path), "rb") as file:
+            return os.fsdecode(file.read()).removesuffix("\n")
+    except OSError:
+        return ""
 
 
 def require_version(git: Git) -> None:

@@ -1,5 +1,6 @@
 """What is known of a worktree while a run has it, in a file outside it, so that another process can finish."""
 
+import hashlib
 import json
 import os
 import time
@@ -32,9 +33,15 @@ class Journal(NamedTuple):
     """That commit has not passed the hooks, so the run's commit takes its place."""
     known: Sequence[str] = ()
     """The tips of the local branches before the run."""
+    stash: Mapping[str, str] = {}
+    """The entries of the stash before the run."""
+    secret_sums: Sequence[str] = ()
+    """Of the secrets that the run was given."""
     included: Sequence[str] = ()
     submodules: Mapping[str, str] = {}
     """The git folder of each that was filled."""
+    is_filled: bool = False
+    """All is checked out, so set-up may have begun."""
     set_up: Mapping[str, str | None] = {}
     """The files that set-up changed, each with a digest; those that it made, with None."""
     ignored: Sequence[str] = ()
@@ -43,6 +50,11 @@ class Journal(NamedTuple):
     began_ns: int | None = None
     """When the agent got the worktree, by the file system's clock. Until then there is nothing to save."""
     saved: bool = False
+
+
+def sums(secrets: Sequence[str]) -> list[str]:
+    """Enough to notice a changed value, and too short to give one away."""
+    return [hashlib.sha256(secret.encode(errors="replace")).hexdigest()[:4] for secret in secrets]
 
 
 def file_about(path: str, ending: str) -> str:

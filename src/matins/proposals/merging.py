@@ -33,11 +33,27 @@ def merge(store: Store, git: Git, proposal: Proposal, now: int, *, force: bool, 
             conflicts := git.merge_trees(tip, newest).conflicts
         ):
             _refuse(store, proposal, newest, f"{proposal.remote}/{target}", conflicts, can_reply)
+    if not force and _lacks_pushed(git, proposal, [merged, newest or merged]):
+        pushed = f"{proposal.remote}/{proposal.pushed_as or proposal.branch}"
+        raise Failure(
+            f"{pushed} has commits that proposal {proposal.id} lacks, so nothing was changed. "
+            "--force merges it without them. To take them in first:\n"
+            f"  git switch {proposal.branch} && git merge --no-edit {pushed} && git switch -"
+        )
     _move_on(git, target, merged)
     if old is None and proposal.remote:
         git.attempt("branch", f"--set-upstream-to={base.tracking(proposal.remote, target)}", target)
     done = proposal._replace(state="merged", unpushed=bool(proposal.remote))
     return closing.decide(store, git, proposal, done, now)
+
+
+def _lacks_pushed(git: Git, proposal: Proposal, held: list[str]) -> bool:
+    """Whether someone else has pushed to it. What its branch once had here was amended or rebased away."""
+    if not (pushed := base.pushed_commit(git, proposal)):
+        return False
+    earlier = (git.maybe("rev-list", "--walk-reflogs", proposal.ref, "--") or "").split()
+    feed = "".join(f"^{commit}\n" for commit in (*held, *earlier))
+    return bool(git("rev-list", "--no-merges", "--max-count=1", pushed, "--stdin", feed=feed))
 
 
 def _refuse(
@@ -61,12 +77,23 @@ def _move_on(git: Git, target: str, commit: str) -> None:
             "--no-overwrite-ignore",
             "--no-verify-signatures",
         )
-        done = git._replace(folder=folders[0]).attempt(
-            "-c", f"branch.{target}.mergeOptions=", "merge", *options, commit
-        )
+        checkout = git._replace(folder=folders[0])
+        before = _uncommitted(checkout)
+        done = checkout.attempt("-c", f"branch.{target}.mergeOptions=", "merge", *options, commit)
+        if done.code and (written := _uncommitted(checkout) - before):
+            raise Failure(
+                f"git stopped in the middle of the merge, and had already changed these in {quote(folders[0])}: "
+                f'{listed(sorted(written))}. Undo that before you merge again; "git status" lists it. '
+                f"git says: {done.complaint}"
+            )
     else:
         # Unlike update-ref, this also refuses a branch that is being rebased.
         options = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--no-prune")
         done = git.attempt("fetch", *options, ".", f"{commit}:refs/heads/{target}")
     if done.code:
         raise Failure(f"{target} was left as it is, and the proposal stays open. git says: {done.complaint}")
+
+
+def _uncommitted(checkout: Git) -> set[str]:
+    listing = checkout.maybe("--no-optional-locks", "status", "--porcelain", "-z", "--no-renames")
+    return {entry[3:] for entry in (listing or "").split("\0") if entry}

@@ -24,8 +24,11 @@ def take(
         worktree.repair(tree)
         worktree.quit_operations(tree)
         if not is_disposable:
+            notes = _set_submodules_aside(tree)
             found = worktree.status(tree, ignored=False)
-            is_clean, notes = found.is_clean, _set_aside(tree, noted, found, branch, secrets)
+            is_clean = found.is_clean
+            notes += _set_aside(tree, noted, found, branch, secrets)
+        worktree.remove_included(tree, noted.included if noted else ())
     journal.mark_disposable(path)
     tree = tree or worktree.create(repository, path, commit)
     if not is_clean or tree.commit("HEAD") != commit:
@@ -43,32 +46,59 @@ def leave(tree: Git, noted: Journal, keeper: kept.Keeper, found: worktree.Status
     if noted.began_ns is not None and found is None and (stray := worktree.stray_head(tree)):
         notes.append(f"commits that were on no branch are on {saving.side_branch(tree, noted.branch, stray)}")
     worktree.park(tree, tip)
-    if not noted.saved or noted.began_ns is None:
+    # It is cleaned after a failed set-up too, or a person's changes could not be told from what that left.
+    if not (noted.is_filled if noted.began_ns is None else noted.saved):
         return notes
     found, inner = found or worktree.status(tree), dict(submodules.each(tree, noted.submodules))
     recorded = {path: submodules.recorded(tree, inner, path) for path in inner}
     # git sees nothing that is written in the folder of a submodule that is not filled.
     unfilled = submodules.unfilled_with_files(tree, inner)
-    changed = [path for path in found.changed if path not in inner]
-    keeper.keep(found._replace(changed=changed + [f"{path}/" for path in unfilled]), noted.began_ns)
-    for path, submodule in inner.items():
-        keeper.keep_submodule(path, submodule, recorded[path], noted.began_ns)
+    if noted.began_ns is not None:
+        changed = [path for path in found.changed if path not in inner]
+        keeper.keep(found._replace(changed=changed + [f"{path}/" for path in unfilled]), noted)
+        for path, submodule in inner.items():
+            keeper.keep_submodule(path, submodule, recorded[path], noted)
     if keeper.names:
         notes.append(f"not in the commit, and kept in {keeper.folder}: {listed(keeper.names)}")
     if keeper.left:
         notes.append(f"too large to keep with the run, and left in {tree.folder}: {listed(keeper.left)}")
+    left = tuple(keeper.left)
+    worktree.remove_included(tree, (path for path in noted.included if not path.startswith(left)))
     journal.mark_disposable(tree.folder)
     for path, submodule in inner.items():
         worktree.repair(submodule)
         worktree.check_out(submodule, recorded[path] or "HEAD")
-    for path in unfilled:
-        worktree.remove(os.path.join(tree.folder, path))
-        home.make(tree.folder, path)
+    _empty(tree, unfilled)
     if not found.is_clean:
         worktree.quit_operations(tree)
         worktree.check_out(tree, tip)
     journal.remove(tree.folder)
     return notes
+
+
+def _empty(tree: Git, folders: Sequence[str]) -> None:
+    for path in folders:
+        worktree.remove(os.path.join(tree.folder, path))
+        home.make(tree.folder, path)
+
+
+def _set_submodules_aside(tree: Git) -> list[str]:
+    """No branch can hold what was done in them, so it is copied to a folder beside the worktree."""
+    filled, changed = submodules.filled_in(tree), submodules.changed_since_parked(tree)
+    unfilled = submodules.unfilled_with_files(tree, filled)
+    if not changed and not unfilled:
+        return []
+    keeper = kept.Keeper(tree, worktree.unused_name(f"{tree.folder}-found"), 0, ())
+    noted = Journal(tree.folder, submodules=filled)
+    keeper.keep(worktree.Status([f"{path}/" for path in unfilled], [], []), noted)
+    _empty(tree, unfilled)
+    for path, (submodule, left_at) in changed.items():
+        keeper.keep_submodule(path, submodule, left_at, noted)
+    for submodule, left_at in changed.values():
+        worktree.repair(submodule)
+        worktree.check_out(submodule, left_at or "HEAD")
+    said = f"work that was found in a submodule is in {keeper.folder}: {listed(keeper.names)}"
+    return [said] if keeper.names else []
 
 
 def _set_aside(

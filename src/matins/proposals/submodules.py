@@ -24,7 +24,27 @@ def fill(tree: Git, base_commit: str) -> tuple[dict[str, str], list[str]]:
         done = tree._replace(git_dir=None).attempt(*settings, *update, "--", f":(literal){path}")
         if done.code:
             notes.append(f"the submodule {path} could not be filled: {done.complaint}")
-    return dict(_filled(tree, "")), notes
+    return filled_in(tree), notes
+
+
+def filled_in(tree: Git) -> dict[str, str]:
+    """The git folder of each submodule that is filled, by its path."""
+    return dict(_filled(tree, "")) if os.path.exists(os.path.join(tree.folder, ".gitmodules")) else {}
+
+
+def changed_since_parked(tree: Git) -> dict[str, tuple[Git, str | None]]:
+    """The filled submodules that hold changes or unpublished commits, each with the commit that it was left at."""
+    inner, changed = dict(each(tree, filled_in(tree))), {}
+    for path, submodule in inner.items():
+        left_at = recorded(tree, inner, path, worktree.parked_at(tree))
+        if not worktree.status(submodule, ignored=False).is_clean or has_commits(submodule, left_at):
+            changed[path] = (submodule, left_at)
+    return changed
+
+
+def has_commits(submodule: Git, since: str | None) -> bool:
+    """Whether its HEAD has any that could not be fetched again."""
+    return bool(submodule.unpublished("HEAD", [since or "", *submodule("rev-parse", "--tags").split()]))
 
 
 def each(tree: Git, filled: Mapping[str, str]) -> Iterator[tuple[str, Git]]:
@@ -49,18 +69,30 @@ def unfilled_with_files(tree: Git, filled: Collection[str]) -> list[str]:
     ]
 
 
+def written_in(tree: Git, filled: Mapping[str, str]) -> list[str]:
+    """The changes inside submodules, which the worktree's own status does not list."""
+    paths = [f"{path}/" for path in unfilled_with_files(tree, filled)]
+    for path, inner in each(tree, filled):
+        found = worktree.status(inner, ignored=False)
+        paths += [f"{path}/{name}" for name in (*found.changed, *found.untracked)]
+    return paths
+
+
 def linked(tree: Git) -> list[str]:
     """The paths at which the index has a link to another repository's commit."""
     entries = (entry.split("\t", 1) for entry in tree.fields("ls-files", "--stage", "-z"))
     return [path for about, path in entries if about.startswith(SUBMODULE_MODE)]
 
 
-def recorded(tree: Git, submodules: Mapping[str, Git], path: str) -> str | None:
-    """The commit that the repository around a submodule has for it."""
+def recorded(tree: Git, submodules: Mapping[str, Git], path: str, commit: str = "HEAD") -> str | None:
+    """What a commit of the worktree has for a submodule, wherever the submodules around it have been moved."""
     around = max((each for each in submodules if path.startswith(f"{each}/")), key=len, default=None)
+    inner = submodules[path]
     if around:
+        commit = recorded(tree, submodules, around, commit) or "HEAD"
         tree, path = submodules[around], path.removeprefix(f"{around}/")
-    return tree.maybe("rev-parse", "--quiet", "--verify", f"HEAD:{path}")
+    link = tree.maybe("rev-parse", "--quiet", "--verify", f"{commit}:{path}")
+    return link and inner.commit(link)  # It may be one that could not be fetched.
 
 
 def _filled(tree: Git, prefix: str) -> Iterator[tuple[str, str]]:

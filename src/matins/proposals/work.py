@@ -21,6 +21,7 @@ from matins.proposals import (
     reuse,
     saving,
     sizes,
+    stash,
     submodules,
     worktree,
 )
@@ -65,7 +66,8 @@ class Work:
         worktree.attach(tree, proposal.branch)
         filled, notes = submodules.fill(tree, proposal.base_commit)
         self.notes += notes
-        journal.write(noted._replace(submodules=filled, included=worktree.copy_included(git, tree)))
+        included = worktree.copy_included(git, tree)
+        journal.write(noted._replace(submodules=filled, included=included, is_filled=True))
         return home.make(os.path.normpath(os.path.join(self.path, git("rev-parse", "--show-prefix"))))
 
     def hand_over(self, start: Start, *, was_set_up: bool) -> Conflict | None:
@@ -74,14 +76,19 @@ class Work:
         assert tree and noted
         if was_set_up:
             worktree.repair(tree)
-            found = worktree.status(tree)
-            changes = {path: worktree.digest(tree, path) for path in found.changed}
-            noted = noted._replace(set_up=changes | dict.fromkeys(found.untracked), ignored=found.ignored)
+        # Even with no set-up there are earlier runs' ignored files, and submodules that could not be updated.
+        found = worktree.status(tree)
+        changes = {path: worktree.digest(tree, path) for path in found.changed}
+        made = [*found.untracked, *(submodules.written_in(tree, noted.submodules) if was_set_up else ())]
+        noted = noted._replace(set_up=changes | dict.fromkeys(made), ignored=found.ignored)
         known = tree("rev-parse", "--branches").split()
         if start.to_resolve:
             noted = noted._replace(conflict=self._begin_merge(tree, start.to_resolve))
             known.append(start.to_resolve)
-        journal.write(noted._replace(known=known, began_ns=journal.next_instant_ns(self.path)))
+        noted = noted._replace(
+            known=known, stash=stash.entries(tree), secret_sums=journal.sums(self._secrets)
+        )
+        journal.write(noted._replace(began_ns=journal.next_instant_ns(self.path)))
         return noted.conflict
 
     def commit(self, branch: str, outcome: Outcome, run_hook: hooks.RunHook | None) -> Proposal | None:
@@ -101,9 +108,19 @@ class Work:
             outcome.ok,
         )
         self.notes += saved.notes
+        if taken := stash.applied(tree, noted, saved.tip):
+            saved = saved._replace(has_private=True)
+        # After a runner's death only the job's present secrets are known.
+        if saved.tip != noted.start and set(noted.secret_sums).difference(journal.sums(self._secrets)):
+            saved = saved._replace(has_private=True)
+            self.notes.append(
+                "the job's secrets changed during the run, so the proposal may hold an earlier one, "
+                "and is pushed only if you ask"
+            )
         unvetted = saved.is_ours and bool(hooks.installed(tree))
         proposal = self._with_work(proposal, noted, saved, outcome)._replace(unvetted=unvetted)
         proposals.put(self._store, proposal)
+        self.notes += stash.put_right(tree, noted, taken)
         journal.write(noted._replace(saved=True))
         if unvetted and run_hook:
             vetted = hooks.vet(tree, noted, saved.tip, self._secrets, run_hook)
@@ -194,6 +211,8 @@ class Work:
             return None
         if proposal.state not in ("draft", "open"):
             return None
+        if tip != proposal.tip and proposal.check == "passed":
+            proposal = proposal._replace(check=None)
         if tip and (tip != proposal.tip or proposal.diffstat is None):
             proposal = closing.measured(git, proposal, tip)
         proposal = proposals.put(self._store, proposal._replace(state="open", working=None))

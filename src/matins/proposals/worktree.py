@@ -4,6 +4,7 @@ import hashlib
 import os
 import shutil
 import stat
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -114,6 +115,10 @@ def park(tree: Git, commit: str) -> None:
     tree("update-ref", "--no-deref", "--stdin", feed=f"update {_LEFT_AT} {commit}\nupdate HEAD {commit}\n")
 
 
+def parked_at(tree: Git) -> str:
+    return tree.commit(_LEFT_AT) or "HEAD"
+
+
 def stray_head(tree: Git) -> str | None:
     """HEAD, if someone has committed here since `park` and no branch has that commit."""
     head, left_at = tree.commits("HEAD", _LEFT_AT)
@@ -161,6 +166,13 @@ def copy_included(repository: Git, tree: Git) -> list[str]:
     return copied
 
 
+def remove_included(tree: Git, paths: Iterable[str]) -> None:
+    """git ignores them, so a key would otherwise stay for later runs after the person has withdrawn it."""
+    for copy in (os.path.join(tree.folder, path) for path in paths):
+        if is_inside(tree.folder, copy):
+            remove(copy)
+
+
 def digest(tree: Git, path: str) -> str:
     whole = os.path.join(tree.folder, path)
     if not os.path.isfile(whole):
@@ -173,6 +185,11 @@ def is_inside(folder: str, path: str) -> bool:
     """False if a link on the way to the path leads out of the folder."""
     parent = os.path.realpath(os.path.dirname(path))
     return os.path.join(parent, "").startswith(os.path.join(os.path.realpath(folder), ""))
+
+
+def folders_above(path: str) -> list[str]:
+    """Each with a slash at its end, as in a `Status`."""
+    return [path[: at + 1] for at, character in enumerate(path) if character == "/"]
 
 
 def unused_name(path: str) -> str:
