@@ -110,3 +110,25 @@ def test_a_dead_runs_work_is_held_back_if_its_secret_can_no_longer_be_looked_for
     run(matins)
     assert first not in repo.remote("log", "-p", "--all")
     assert (branch in repo.remote("branch")) == (later == first)
+
+
+def test_a_script_whose_work_cannot_be_committed_is_not_said_not_to_have_started(matins, repo):
+    script = 'echo four >> code; touch "$(git rev-parse --git-common-dir)/$(git symbolic-ref HEAD).lock"'
+    matins.shell("job", script, "--worktree")
+    [ended] = matins.json("run", "job", status=1)
+    assert ended["reason"] == "interrupted" and "could not be committed, and is in" in notes(ended)
+
+
+def test_a_dead_runs_record_says_where_work_is_that_could_not_be_saved(matins, repo):
+    up, variables = matins.user_home / "up", matins.user_home / "variables"
+    variables.write_text("A=1\n")
+    matins.shell(
+        "job", "echo four >> code; touch ~/up; sleep 600", "--worktree", "--env-file", str(variables)
+    )
+    matins("run", "job", "--detach")
+    matins.until(up.exists)
+    variables.unlink()
+    os.kill(matins.json("log")[0]["runnerPid"], signal.SIGKILL)
+    matins.until(lambda: matins.json("log")[0]["status"] != "running")
+    [dead] = matins.json("log")
+    assert f"may be uncommitted, in {dead['worktree']['path']}" in notes(dead)

@@ -85,3 +85,21 @@ def test_three_nights_end_in_six_proposals_and_each_is_decided(matins, server):
         AGENT_OF
     )
     assert all(repo("status", "--porcelain", "--branch") == "## private" for repo in repos.values())
+
+
+@pytest.mark.parametrize("edit", [["--no-worktree"], ["--cwd", "other"]], ids=["no worktree", "other folder"])
+def test_a_reply_never_goes_on_outside_the_repositorys_worktree(matins, server, edit):
+    repos = [Repository.with_remote(matins, matins.folder / name) for name in ("own", "other")]
+    flags = [*matins.use("pi", server).flags, "--worktree", "--cwd", "own"]
+    matins("add", "job", "--when", "manual", "--prompt", "Add the licence.", *flags)
+    server.play([Reply(calls=[agents.shell("pi", "echo licence >> code")]), "Add the licence line"])
+    proposal = run(matins)["worktree"]["proposal"]
+    matins("edit", "job", *edit)
+    server.play([Reply(calls=[agents.shell("pi", "echo MIT >> code")]), "Name the licence"])
+    [refused] = matins.json("reply", proposal, "Say which.", status=1)
+    assert "the session was in a worktree of" in refused["error"] and not server.requests
+    assert [repo("status", "--porcelain") for repo in repos] == ["", ""]
+    assert [each["id"] for each in matins.json("review")] == [proposal]
+
+    matins("edit", "job", "--worktree", "--cwd", "own")
+    assert matins.json("reply", proposal, "Say which.")[-1]["worktree"]["proposal"] == proposal

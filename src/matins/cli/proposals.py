@@ -66,7 +66,9 @@ def diff_command(store: Store, args: Namespace) -> int:
 def merge_flags(parser: ArgumentParser) -> None:
     _name_flag(parser)
     parser.add_argument(
-        "--force", action="store_true", help="even if its check failed, or it conflicts with the remote"
+        "--force",
+        action="store_true",
+        help="even if its check failed, it conflicts with the remote, or it lacks a reviewer's commits",
     )
 
 

@@ -65,4 +65,5 @@ def _cleaned_up(store: Store, run: Run, place: active.Active) -> Run:
     try:
         return steps.after_death(store, run, place)
     except (Failure, OSError) as error:
-        return run.with_note(f"what it left could not all be cleared away: {error}")
+        run = run.with_note(f"what it left could not all be cleared away: {error}")
+        return run.with_note(f"its work may be uncommitted, in {run.worktree.path}") if run.worktree else run

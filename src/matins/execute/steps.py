@@ -20,7 +20,8 @@ def perform(attempt: Attempt) -> None:
     try:
         _take_steps(attempt)
     except (Failure, OSError) as error:
-        attempt.run = attempt.run.failed("interrupted" if attempt.run.answered else "start", str(error))
+        has_worked = attempt.run.answered or attempt.run.exit_code is not None
+        attempt.run = attempt.run.failed("interrupted" if has_worked else "start", str(error))
     except Exception as error:
         traceback.print_exc()
         attempt.run = attempt.run.failed("interrupted", f"matins itself failed: {error!r}")

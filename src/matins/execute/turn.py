@@ -116,6 +116,13 @@ def _unless_it_cannot_go_on(attempt: Attempt) -> None:
                 f"the session is {before.agent}'s, and the job's agent is now {agent}; "
                 f'"matins run {job.id}" begins a new one'
             )
+        here = attempt.run.worktree
+        if before.worktree and not (here and here.repository == before.worktree.repository):
+            # The agent would take the person's own files, or another repository's, for its worktree.
+            raise Failure(
+                f"the session was in a worktree of {quote(before.worktree.repository)}, and the job has none "
+                f'there now; to reply, put that back with "matins edit {job.id} --worktree --cwd FOLDER"'
+            )
         return
     prompt = jobs.spec(store, before.spec_id).prompt if before.spec_id else job.spec.prompt
     if (before.agent, before.session.cwd or attempt.cwd, prompt) != (agent, attempt.cwd, job.spec.prompt):
