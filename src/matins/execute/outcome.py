@@ -17,7 +17,8 @@ lazy from matins.agents import errors
 
 
 def of_script(run: Run, stream: Stream, ended: Ended) -> Run:
-    run = run._replace(final_text=stream.plain.tail.rstrip("\n"))
+    printed = stream.plain.tail if ended.stop or ended.exit_code != 0 else stream.plain.finished_tail
+    run = run._replace(final_text=printed.rstrip("\n"))
     if ended.stop:
         return run.failed(*ended.stop)
     if ended.left:
@@ -38,6 +39,8 @@ def of_agent(run: Run, stream: Stream, ended: Ended, access: str | None, zone: s
     run = run._replace(notes=tuple(dict.fromkeys([*run.notes, *_doubts(stream, access)])))
     if stop == LINGERED or (stop and stream.closed_in_time and stop.reason in ("timeout", "idle")):
         run, stop = run.with_note(LINGERED.message), None
+    if run.final_text and (stop or fault or not report.closed):
+        run = run._replace(final_text=stream.mask.cut_text(run.final_text))
     if stop and stop != HOPELESS:
         # An agent that sits on a limit until its time is up has still met the limit.
         faulted = _faulted(run, fault, zone, now) if fault else run

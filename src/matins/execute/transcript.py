@@ -121,4 +121,9 @@ class Text:
 
     @property
     def tail(self) -> str:
+        return self._transcript.mask.cut_text(self.finished_tail)
+
+    @property
+    def finished_tail(self) -> str:
+        """For a stream that was not cut, in which what looks like the start of a secret is something else."""
         return self._end if self.length <= self._keep else "[the start is left out]\n" + self._end

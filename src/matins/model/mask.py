@@ -10,6 +10,7 @@ lazy from urllib.parse import unquote
 MARK = "***"
 SHORTEST = 8
 _SEAL = "\ue001[0-9]+-[0-9]+\ue001"
+_NAMING = ("type", "subtype", "role")
 # What is plainly no secret. These are compiled only if a job has variables.
 _SECRET_NAME = "KEY|TOKEN|SECRET|PASS|PWD|PW$|CREDENTIAL|AUTH|PRIVATE|SALT|SIGN|COOKIE|SESSION|HOOK|DSN|PIN$"
 _ORDINARY_NAME = (
@@ -35,11 +36,23 @@ class Mask:
             for form in (whole, _escaped(whole), json.dumps(whole)[1:-1])
         }
         self.secrets = sorted(forms, key=lambda form: (-len(form), form))
-        self._in_json = {_escaped(secret) for secret in forms}
+        self._in_json = {_escaped(part) for secret in forms for part in (_head(secret), _foot(secret))}
 
     def text(self, text: str) -> str:
         for secret in self.secrets:
             text = text.replace(secret, MARK)
+        return text
+
+    def cut_text(self, text: str) -> str:
+        """For a text that may have been cut: also a secret's start that ends a line, and its end that begins all.
+
+        An agent may add lines of its own to the output of a command that it ended.
+        """
+        text = self.text(text)
+        for secret in self.secrets:
+            if _head(secret) in text:
+                text = _without_starts(text, secret)
+            text = _without_end(text, secret)
         return text
 
     def sealed(self, text: str) -> str:
@@ -65,20 +78,28 @@ class Mask:
             while at >= 0:
                 line[at : at + len(secret)] = b"*" * len(secret)
                 at = line.find(secret, at + len(secret))
+        for each in self.secrets:
+            _star_starts(line, _escaped(each))
 
     def value(self, value: Any) -> Any:
         """Decoded JSON, with each string masked."""
         if isinstance(value, str):
-            return self.text(value)
+            return self.cut_text(value)
         if isinstance(value, list | tuple):
             return [self.value(item) for item in value]
         if isinstance(value, dict):
-            return {self.value(key): self.value(item) for key, item in value.items()}
+            # A name such as "message" may be how a weak password begins, and the readers go by it.
+            return {
+                self.text(key): self.text(item)
+                if key in _NAMING and isinstance(item, str)
+                else self.value(item)
+                for key, item in value.items()
+            }
         return value
 
     def dumps(self, record: object) -> str:
         line = _dumps(record)
-        return _dumps(self.value(record)) if any(secret in line for secret in self._in_json) else line
+        return _dumps(self.value(record)) if any(part in line for part in self._in_json) else line
 
     def split(self, text: str) -> tuple[str, str]:
         """A piece of a stream: what may be written now, and the end that could be the start of a secret."""
@@ -96,6 +117,58 @@ class Mask:
             earlier = min((at for at in starts if 0 <= at < cut), default=cut)
             moved, cut = earlier < cut and len(text) - earlier < 1 << 20, earlier
         return self.text(text[:cut]), text[cut:]
+
+
+def _head(secret: str) -> str:
+    """The shortest start that is masked. A shorter one is too often an ordinary word."""
+    return secret[: min(SHORTEST, len(secret) // 2 + 1)]
+
+
+def _foot(secret: str) -> str:
+    return secret[-len(_head(secret)) :]
+
+
+def _parts_at_slash(secret: str, at: int) -> bool:
+    """The folder, the host or the file's name in a stored path or URL is printed for its own sake."""
+    return (secret.startswith(("/", "~")) or "://" in secret) and "/" in secret[at - 1 : at + 1]
+
+
+def _without_starts(text: str, secret: str) -> str:
+    head = _head(secret)
+
+    def masked(found: re.Match[str]) -> str:
+        line = found[0]
+        at = line.find(head, max(0, len(line) - len(secret)))
+        while at >= 0 and not secret.startswith(line[at:]):
+            at = line.find(head, at + 1)
+        return line if at < 0 or _parts_at_slash(secret, len(line) - at) else line[:at] + MARK
+
+    # A character that was cut in two is decoded as U+FFFD.
+    return re.sub(re.escape(head) + "[^\r\n\ufffd]*", masked, text)
+
+
+def _without_end(text: str, secret: str) -> str:
+    """A long draft begins with "…" in place of its start."""
+    foot, start = _foot(secret), int(text.startswith("…"))
+    at = text.rfind(foot, start, start + len(secret))
+    end = at + len(foot)
+    if at < 0 or not secret.endswith(text[start:end]) or _parts_at_slash(secret, len(secret) - end + start):
+        return text
+    return text[:start] + MARK + text[end:]
+
+
+def _star_starts(line: bytearray, escaped: str) -> None:
+    secret, head = (each.encode(errors="replace") for each in (escaped, _head(escaped)))
+    at = line.find(head)
+    while at >= 0:
+        pairs = enumerate(zip(secret, line[at : at + len(secret)], strict=False))
+        start = secret[: next((n for n, (ours, its) in pairs if ours != its), 0)].rstrip(b"\\")
+        end = at + len(start)
+        is_name = line[at - 1 : at] == line[end : end + 1] == b'"'
+        is_cut = line.startswith((b'"', b"\\n", b"\\r"), end)
+        if is_cut and not (is_name or _parts_at_slash(escaped, len(start))):
+            line[at:end] = b"*" * len(start)
+        at = line.find(head, at + 1)
 
 
 def secrets_among(variables: Mapping[str, str]) -> list[str]:
