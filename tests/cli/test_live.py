@@ -82,3 +82,33 @@ def test_the_file_is_bounded_and_holds_no_part_of_a_secret(store):
     for cut in range(1, len(SECRET)):
         assert set(written(f"…{SECRET[cut:]}{' ' * 40}{SECRET} {SECRET[:cut]}")) == set("… *")
     assert len(written(LINES * 10)) == live.MOST_CHARACTERS
+
+
+@pytest.mark.parametrize("agent", ["pi", "copilot", "opencode"])
+def test_commands_that_run_side_by_side_print_each_line_once(matins, server, tmp_path, agent):
+    def steps(*names):
+        waits = (f"until test -e {name}; do sleep 0.1; done; echo line-{name}" for name in names)
+        return agents.shell(agent, "; ".join(waits))
+
+    server.play([Reply(calls=[steps("a1", "a2", "a3"), steps("b1", "b2")]), "Done."])
+    flags = [*matins.use(agent, server).flags, "--access", "full"]
+    matins("add", "job", *flags, "--prompt", "Go.", "--when", "manual")
+    names, ran = ["a1", "b1", "a2", "b2", "a3"], tmp_path / "ran"
+    with ran.open("w") as file:
+        command = matins.start("run", "job", stdout=file)
+        for name in names:
+            (matins.folder / name).touch()
+            matins.until(lambda name=name: f"│ line-{name}" in ran.read_text())
+        assert command.wait() == 0
+    assert [line for line in ran.read_text().splitlines() if "│" in line] == [f"  │ line-{n}" for n in names]
+
+
+def test_output_goes_on_after_another_event_and_is_forgotten_with_its_call(capsys):
+    ahead = Ahead()
+    for _ in range(2):
+        assert not ahead.takes(Event("call", "make"))
+        ahead.extend(Live("output", "one\n", 0))
+        assert not ahead.takes(Event("thought", "Hm."))
+        ahead.extend(Live("output", "one\ntwo\n", 0))
+        assert not ahead.takes(Event("result", "The output was too long."))
+    assert capsys.readouterr().out == "  │ one\n  │ two\n" * 2
