@@ -58,19 +58,25 @@ class Stream(Launch):
             report.closed = True
             if not report.hopeless:
                 report.fault = _fault(as_text(as_record(record.get("error")).get("message")))
-        item = as_record(record.get("item"))
-        if item.get("exit_code") and item.get("aggregated_output") == _DENIED:
-            report.deny("shell")
-            return (*refusals, {"type": "refused", "tool": "shell", "text": _DENIED})
-        return (*refusals, record, *self._stopped_by_sandbox(item))
+        return (*refusals, *self._with_sandbox_refusal(record))
 
-    def _stopped_by_sandbox(self, item: Record) -> list[Record]:
-        """One that ran for a while first is in the stream, as a command that failed."""
+    def _with_sandbox_refusal(self, record: Record) -> list[Record]:
+        """A command that the sandbox stopped is in the stream as one that failed.
+
+        If it ran for a while first, its record is kept for the output.
+        """
+        item = as_record(record.get("item"))
         output = as_text(item.get("aggregated_output"))
-        if not (self.sandbox_stopped and item.get("exit_code") and rollout.SANDBOX_WORDS.search(output)):
-            return []
+        if not item.get("exit_code"):
+            return [record]
+        if output == _DENIED:
+            kept, words = [], _DENIED
+        elif self.sandbox_stopped and rollout.SANDBOX_WORDS.search(output):
+            kept, words = [record], "The sandbox stopped this command."
+        else:
+            return [record]
         self.report.deny("shell")
-        return [{"type": "refused", "tool": "shell", "text": "The sandbox stopped this command."}]
+        return [*kept, {"type": "refused", "tool": "shell", "text": words}]
 
     def _item(self, item: Record, completed: bool) -> None:
         report, kind = self.report, item.get("type")
