@@ -10,6 +10,7 @@ from matins.agents.codex import login
 from matins.agents.contract import Tokens
 from matins.errors import Failure
 from tests.agents import troubles
+from tests.agents.test_shared import job as job
 from tests.rig.agents import mcp, save, shell, write
 from tests.rig.model import Call, Reply, Usage
 
@@ -207,3 +208,21 @@ def test_login_is_known_without_a_model_call(codex):
     path = codex.home / ".codex/config.toml"
     path.write_text(path.read_text().replace('env_key = "OPENAI_API_KEY"', "requires_openai_auth = true"))
     assert login.check(program, env | {"OPENAI_API_KEY": ""}, None)[0] is False
+
+
+@pytest.mark.parametrize("job", ["codex"], indirect=True)
+def test_a_limit_stands_when_a_command_in_the_background_is_ended(job):
+    path = job.matins.user_home / ".codex/config.toml"
+    path.write_text(re.sub(r".*_max_retries.*\n", "", path.read_text()))
+    job.add("--access", "full")
+    slow = troubles.impatient_call("codex", "sleep 1000")
+    run = job.run(Reply(calls=[slow]), Reply(status=429, headers={"retry-after": "7200"}))
+    assert run["reason"] == "quota" and "asked for a wait" in run["error"]
+
+
+def test_only_a_reply_of_the_model_clears_an_error(codex):
+    launch, command = codex.start(codex.run().request), {"id": "a", "type": "command_execution"}
+    launch.feed({"type": "item.started", "item": command})
+    launch.feed({"type": "turn.failed", "error": {"message": "Bad"}})
+    launch.feed({"type": "item.completed", "item": command | {"exit_code": 143}})
+    assert launch.report.fault.message == "Bad"

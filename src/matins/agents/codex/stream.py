@@ -83,7 +83,10 @@ class Stream(Launch):
         if kind == "error":  # A warning, such as of an unknown model.
             return
         self.items_shown += completed and kind in rollout.STREAMED.values()
-        report.answered, report.fault, self.waits_for_network = True, None, 0
+        report.answered = True
+        # A command left running may end at any time, and standard error may be read ahead of this.
+        if not (report.hopeless or (completed and kind == "command_execution")):
+            report.fault, self.waits_for_network = None, 0
         if kind == "agent_message":
             report.answer = as_text(item.get("text")) or None
             # A command left running has no end in the stream, and must not hold off the idle timeout.
