@@ -18,6 +18,7 @@ _NOT_LOGGED_IN, _NOT_TRUSTED = 41, 55
 _FIRST_ATTEMPTS = 4
 _HELD_CHARACTERS = 1 << 20
 _NOT_SENT = Fault("Gemini asked the model nothing, as it does when its context window would overflow")
+_BROKE_OFF = Fault("the answer broke off before its end")
 _SERVER_FAILED = r"\[MCP error\] Error (?:during discovery for|connecting to) MCP server '([^']+)': (.*)"
 # 0.72.0 prints the error's words without its name.
 _INELIGIBLE = r"IneligibleTierError|(?:no longer supported|not eligible) for Gemini Code Assist"
@@ -34,12 +35,16 @@ class Stream(Launch):
         self.chat: Tail | None = None
         self.began = ""
         self.replies: dict[str, Tokens] = {}
+        self.answers: dict[str, str] = {}
+        """The text of each reply that called no tool, as the session has it."""
         self.calls: dict[str, Record] = {}
         self.held: list[str] = []
         self.held_size = 0
         self.status: int | None = None
         self.last_error = ""
         self.awaits_reply = True
+        self.hears_ends = self.awaits_end = False
+        """After a tool's result, Gemini takes a reply that has no end for whole (0.72.0)."""
         self.cut: dict[int, Fault] = {}
         """The replies that were cut off, by their total of tokens. Some are not of the conversation."""
         self.last_total = 0
@@ -55,7 +60,7 @@ class Stream(Launch):
         if kind == "message" and record.get("role") == "user":
             return ()
         if kind == "finish":  # From run.js.
-            self.awaits_reply = False
+            self.awaits_reply, self.awaits_end, self.hears_ends = False, False, True
             if record.get("reason") != "STOP":
                 fault = errors.CUT_OFF if record.get("reason") == "MAX_TOKENS" else errors.FILTERED
                 self.cut[as_count(record.get("total"))] = fault
@@ -84,7 +89,7 @@ class Stream(Launch):
             self.calls[as_text(record.get("tool_id"))] = record
             report.acted = True
         elif kind == "tool_result":
-            report.answer, self.awaits_reply = None, True
+            report.answer, self.awaits_reply, self.awaits_end = None, True, self.hears_ends
             report.ended_a_command |= as_text(record.get("output")).startswith(_TIMED_OUT)
             call = self.calls.pop(as_text(record.get("tool_id")), {})
             record = record | {"tool_name": as_text(call.get("tool_name"))}
@@ -97,6 +102,8 @@ class Stream(Launch):
                 return said
         elif kind == "error":
             if as_text(record.get("message")).startswith("Agent execution blocked"):
+                self._count_so_far()
+                self._drop_broken_tries()
                 report.keep_answer()
             # Even a warning, since a loop or a hook's veto ends the work and the result still says success.
             report.fault = Fault(as_text(record.get("message")) or "Gemini failed")
@@ -128,15 +135,25 @@ class Stream(Launch):
         self.report.answer = ((self.report.answer or "") + words)[: 4 * _HELD_CHARACTERS]
         return [{"type": "message", "role": "assistant", "content": words}]
 
+    def _drop_broken_tries(self) -> None:
+        """Gemini asks again if a reply breaks off, and streams both as one. The session has only the whole one."""
+        said, answers = (self.report.answer or "").rstrip(), tuple(self.answers.values())
+        whole = max(filter(said.endswith, answers), key=len, default="")
+        start = said.removesuffix(whole).rstrip()
+        if whole and start and not start.endswith(answers):
+            self.report.answer = whole
+
     def _close(self, result: Record) -> None:
         report, stats = self.report, as_record(result.get("stats"))
         self._count_so_far()
+        self._drop_broken_tries()
         report.closed = True
         if result.get("status") != "success":
             words = as_text(as_record(result.get("error")).get("message"))
             report.fault = Fault(words, self.status) if words else report.fault or Fault("Gemini failed")
         elif not report.fault:
-            report.fault = _NOT_SENT if self.awaits_reply else self.cut.get(self.last_total)
+            cut = _BROKE_OFF if self.awaits_end else self.cut.get(self.last_total)
+            report.fault = _NOT_SENT if self.awaits_reply else cut
         tokens = _tokens(stats.get("input_tokens"), stats.get("cached"), stats.get("total_tokens"))
         report.tokens = tokens if any(tokens) else None
         # Under "auto" a small model picks the one that does the work.
@@ -157,6 +174,10 @@ class Stream(Launch):
                 if as_text(message.get("id")) not in self.replies:
                     self.last_total = as_count(usage.get("total"))
                 self.replies[as_text(message.get("id"))] = tokens
+                if message.get("toolCalls"):
+                    self.answers.pop(as_text(message.get("id")), None)
+                elif words := as_text(message.get("content")).strip():
+                    self.answers[as_text(message.get("id"))] = words
                 self.outputs |= _outputs(message)
                 report.tokens = Tokens(*map(sum, zip(*self.replies.values(), strict=True)))
                 report.model = as_text(message.get("model")) or report.model

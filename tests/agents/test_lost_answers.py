@@ -1,0 +1,59 @@
+"""A report must outlast what follows it, and be judged apart from what came before it."""
+
+import json
+
+import pytest
+
+from tests.agents import troubles
+from tests.agents.test_shared import job as job
+from tests.agents.test_shared import outcome
+from tests.rig import model_dialects as dialects
+from tests.rig.agents import read, save
+from tests.rig.model import Reply
+
+REPORT = "[FAILED] Three fail."
+REPORTED = ("failed", "reported")
+
+
+def look(job):
+    save(notes := job.matins.folder / "notes.txt", "Buy rye flour.\n")
+    return Reply("Looking.", [read(job.agent, notes)])
+
+
+def change_opencode_provider(job, change):
+    path = job.matins.user_home / ".config/opencode/opencode.json"
+    settings = json.loads(path.read_text())
+    change(settings["provider"]["mock"])
+    save(path, settings)
+
+
+@pytest.fixture
+def broken(monkeypatch):
+    """A reply to Gemini whose stream ends halfway through its text."""
+    broken, usual = Reply("I ran the tests and"), dialects.Gemini.stream
+
+    def stream(self, asked, reply):
+        events = list(usual(self, asked, reply))
+        return events[: events.index(None)] if reply is broken else events
+
+    monkeypatch.setattr(dialects.Gemini, "stream", stream)
+    return broken
+
+
+@pytest.mark.parametrize("job", ["gemini"], indirect=True)
+def test_a_reply_that_broke_off_after_a_tool_call_is_cut_off(job, broken):
+    job.add()
+    run = job.run(look(job), broken)
+    assert (outcome(run), run["finalText"]) == (("failed", "agent"), "I ran the ")
+    assert "broke off" in run["error"]
+
+
+@pytest.mark.parametrize("has_hook", [False, True])
+@pytest.mark.parametrize("job", ["gemini"], indirect=True)
+def test_a_reply_that_broke_off_is_no_part_of_the_next_try(job, broken, has_hook):
+    troubles.add_settings(job.matins.user_home / ".gemini/settings.json", general={"enableAutoUpdate": False})
+    if has_hook:
+        troubles.stop_hook("gemini", job.matins.user_home)
+    job.add()
+    run = job.run(broken, REPORT, "Lint is clean.")
+    assert (outcome(run), run["finalText"]) == (REPORTED, REPORT + "\n\nLint is clean." * has_hook)
