@@ -5,11 +5,11 @@ import json
 import pytest
 
 from tests.agents import troubles
+from tests.agents.test_shared import OK, outcome
 from tests.agents.test_shared import job as job
-from tests.agents.test_shared import outcome
 from tests.rig import model_dialects as dialects
 from tests.rig.agents import read, save
-from tests.rig.model import Reply
+from tests.rig.model import Reply, Usage
 
 REPORT = "[FAILED] Three fail."
 REPORTED = ("failed", "reported")
@@ -57,3 +57,18 @@ def test_a_reply_that_broke_off_is_no_part_of_the_next_try(job, broken, has_hook
     job.add()
     run = job.run(broken, REPORT, "Lint is clean.")
     assert (outcome(run), run["finalText"]) == (REPORTED, REPORT + "\n\nLint is clean." * has_hook)
+
+
+@pytest.mark.parametrize("job", ["opencode"], indirect=True)
+def test_a_report_outlasts_a_compaction_and_no_summary_is_taken_for_one(job):
+    limit = {"context": 50_000, "output": 1000}
+    change_opencode_provider(job, lambda provider: provider["models"]["m1"].update(limit=limit))
+    job.server.side = lambda asked: "A summary."
+    job.add("--deliver", "continue")
+    full = Usage(60_000, 10)
+    run = job.run(look(job)._replace(usage=full), Reply(REPORT, usage=full), "Nothing is left.")
+    assert (outcome(run), run["finalText"]) == (REPORTED, f"{REPORT}\n\nNothing is left.")
+
+    job.server.play(lambda asked: troubles.too_long(asked) if len(job.server.requests) == 1 else "Done.")
+    [run] = job.matins.json("run", "chore")
+    assert (outcome(run), run["finalText"], run["notes"]) == (OK, "Done.", [])

@@ -33,6 +33,8 @@ class Stream(Launch):
         self.calls: set[str] = set()
         self.priced = True
         self.said: list[str] = []
+        self.may_be_report = False
+        """The latest step has called no tool, and is not known to be a summary."""
 
     def feed(self, record: Record) -> Sequence[Record]:
         report, kind, part = self.report, record.get("type"), as_record(record.get("part"))
@@ -43,6 +45,8 @@ class Stream(Launch):
             report.printing = as_text(record.get("text"))
             return ()
         if part.get("synthetic"):  # OpenCode's own words to the model.
+            if as_record(part.get("metadata")).get("compaction_continue"):
+                self.may_be_report = False
             return ()
         records, self.first = self.first, []
         report.session_id = report.session_id or as_text(record.get("sessionID")) or None
@@ -56,6 +60,10 @@ class Stream(Launch):
                 f"the model has no variant {quote(as_text(record.get('name')))}, so --effort did nothing"
             )
         elif kind == "step_start":
+            # A report that fills the context is followed by a summary, and by a request to go on.
+            if self.may_end and self.may_be_report:
+                report.keep_answer()
+            self.may_be_report = not report.fault  # Only a compaction follows an error.
             report.answered, report.fault, self.said, self.may_end = True, None, [], False
         elif kind == "text":
             self.said.append(as_text(part.get("text")))
@@ -63,7 +71,7 @@ class Stream(Launch):
         elif kind == "tool_start":
             self.calls.add(as_text(part.get("id")))
         elif kind == "tool_use":
-            report.acted, report.printing = True, ""
+            report.acted, report.printing, self.may_be_report = True, "", False
             report.ended_a_command |= _TIMED_OUT in as_text(as_record(part.get("state")).get("output"))[-400:]
             if as_text(part.get("id")) in self.calls:
                 self.calls.remove(as_text(part.get("id")))
