@@ -7,6 +7,7 @@ import pytest
 from tests.agents import troubles
 from tests.agents.test_shared import OK, outcome
 from tests.agents.test_shared import job as job
+from tests.agents.test_verdicts import with_a_shell
 from tests.rig import model_dialects as dialects
 from tests.rig.agents import read, save
 from tests.rig.model import Reply, Usage
@@ -72,3 +73,18 @@ def test_a_report_outlasts_a_compaction_and_no_summary_is_taken_for_one(job):
     job.server.play(lambda asked: troubles.too_long(asked) if len(job.server.requests) == 1 else "Done.")
     [run] = job.matins.json("run", "chore")
     assert (outcome(run), run["finalText"], run["notes"]) == (OK, "Done.", [])
+
+
+@pytest.mark.parametrize("job", ["claude"], indirect=True)
+def test_a_report_outlasts_an_empty_reply_to_a_hook(job):
+    job.add(*with_a_shell(job, *troubles.stop_hook(job.agent, job.matins.user_home)))
+    run = job.run(look(job), REPORT, "")
+    assert (outcome(run), run["finalText"]) == (REPORTED, REPORT)
+
+
+@pytest.mark.parametrize("job", ["claude"], indirect=True)
+def test_an_answer_whose_rest_never_comes_is_cut_off(job):
+    job.add()
+    run = job.run(look(job), Reply("All is we", cut=True), "")
+    assert (outcome(run), run["finalText"]) == (("failed", "agent"), "All is we")
+    assert "output limit" in run["error"]

@@ -11,9 +11,11 @@ from matins.agents.claude import access, folders, quota
 from matins.agents.contract import Event, Fault, Launch, Record, Request, Tokens
 from matins.agents.text import as_count, as_name, as_number, as_record, as_records, as_text, text_of
 from matins.errors import quote, suggest
+lazy from matins.agents import errors
 
 _API_TOKENS = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 _RESULT_TOKENS = ("inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
+_CONCLUDED = ("end_turn", "stop_sequence")
 _TIMED_OUT = r"Exit code \d+\nCommand timed out after "
 _UNTRUSTED = (
     "This folder's Claude Code settings and CLAUDE.md were left out. To trust it, start claude there once."
@@ -54,7 +56,8 @@ class Stream(Launch):
             event = as_record(record.get("event"))
             self._delta(event)
             if event.get("type") == "message_delta" and not record.get("parent_tool_use_id"):
-                self.stop_reason = as_record(event.get("delta")).get("stop_reason")
+                # An empty message has no record, and must not hide how the one before it ended.
+                self.stop_reason = self.stop_reason or as_record(event.get("delta")).get("stop_reason")
             return ()
         if kind == "control_request":
             self._permit(record.get("request_id"), as_record(record.get("request")))
@@ -151,7 +154,7 @@ class Stream(Launch):
         if self.stop_reason == "max_tokens":
             self.cut_start = report.answer or ""
         elif self.stop_reason:
-            if self.stop_reason in ("end_turn", "stop_sequence"):
+            if self.stop_reason in _CONCLUDED:
                 report.keep_answer()
             self.cut_start, report.answer = "", None
         self.stop_reason = message.get("stop_reason")
@@ -194,13 +197,17 @@ class Stream(Launch):
             return
         # The subtype of a failure can be "success".
         if record.get("is_error") or record.get("subtype") != "success":
-            errors = record.get("errors")
-            words = words or "; ".join(map(str, errors if isinstance(errors, list) else ()))
+            listed = record.get("errors")
+            words = words or "; ".join(map(str, listed if isinstance(listed, list) else ()))
             status = as_count(record.get("api_error_status"))
             report.fault = self._fault(words or f"Claude Code ended with {record.get('subtype')}", status)
         elif not report.answered and words.endswith("isn't available in this environment."):
             report.fault = Fault(words)
+        elif not words and (self.stop_reason == "max_tokens" or self.cut_start):
+            report.fault = errors.CUT_OFF
         else:
+            if not words and self.stop_reason in _CONCLUDED:
+                report.keep_answer()
             report.fault, report.answer = None, self.cut_start + words or None
             report.acted |= text.is_command(self.request.prompt) and not report.tokens
 
