@@ -88,3 +88,40 @@ def test_an_answer_whose_rest_never_comes_is_cut_off(job):
     run = job.run(look(job), Reply("All is we", cut=True), "")
     assert (outcome(run), run["finalText"]) == (("failed", "agent"), "All is we")
     assert "output limit" in run["error"]
+
+
+@pytest.mark.parametrize("job", ["pi", "opencode"], indirect=True)
+def test_each_block_of_a_reply_begins_a_paragraph(job, monkeypatch):
+    usual = dialects.Anthropic.stream
+
+    def stream(self, asked, reply):
+        *first, delta, stop = usual(self, asked, reply)
+        second = usual(self, asked, Reply(REPORT, thought="Hm."))
+        blocks = [event | {"index": event["index"] + 1} for event in second if event and "index" in event]
+        return [*first, *blocks, delta, stop]
+
+    monkeypatch.setattr(dialects.Anthropic, "stream", stream)
+    if job.agent == "opencode":
+        change_opencode_provider(job, lambda provider: provider.update(npm="@ai-sdk/anthropic"))
+    job.add()
+    run = job.run("I ran them.")
+    assert (outcome(run), run["finalText"]) == (REPORTED, f"I ran them.\n\n{REPORT}")
+
+
+@pytest.mark.parametrize("phase", [None, "final_answer", "commentary"])
+@pytest.mark.parametrize("job", ["codex"], indirect=True)
+def test_a_reply_of_two_messages_is_one_answer_but_for_commentary(job, monkeypatch, phase):
+    usual = dialects.Responses.whole
+
+    def whole(self, asked, reply):
+        response = usual(self, asked, reply)
+        if not reply.calls:
+            response["output"][0] |= {"phase": phase}
+            response["output"] += usual(self, asked, Reply("See the log."))["output"]
+        return response
+
+    monkeypatch.setattr(dialects.Responses, "whole", whole)
+    job.add()
+    run = job.run(look(job), REPORT)
+    expected = (OK, "See the log.") if phase == "commentary" else (REPORTED, f"{REPORT}\n\nSee the log.")
+    assert (outcome(run), run["finalText"]) == expected

@@ -45,6 +45,10 @@ class Rollout:
         self.calls: dict[str, Record] = {}
         self.items = 0
         self.said = ""
+        self.is_answering = False
+        """The reply under way has a message that is no commentary, and has called no tool since."""
+        self.parts: list[str] = []
+        """Its messages before the last. The stream does not tell them from commentary."""
         self.error: Record = {}
         self.resets_at: int | None = None
         self.turns: set[str] = set()
@@ -92,7 +96,8 @@ class Rollout:
         report, payload = self.report, as_record(line.get("payload"))
         kind = payload.get("type") or line.get("type")
         if kind == "token_usage_record":
-            report.answered = True
+            report.earlier_answers += self.parts
+            report.answered, self.is_answering, self.parts = True, False, []
             self.turns.add(as_text(payload.get("root_turn_id")))
             self._count(payload)
         elif kind == "thread_settings_applied":
@@ -110,7 +115,9 @@ class Rollout:
             self.error = as_record(payload.get("error"))
         elif kind in ("function_call", "custom_tool_call"):
             self.calls[as_text(payload.get("call_id"))] = payload
-            report.acted = True
+            report.acted, self.is_answering, self.parts = True, False, []
+        elif kind == "web_search_call":  # The provider runs it within the reply.
+            self.is_answering, self.parts = False, []
         elif kind == "item_completed":
             return self._item(as_record(payload.get("item")))
         elif kind in ("function_call_output", "custom_tool_call_output"):
@@ -122,7 +129,9 @@ class Rollout:
         self._note_subagents(item)
         self.items += as_text(item.get("type")) in STREAMED
         if item.get("type") == "AgentMessage":
-            self.said = text_of(item.get("content"))
+            if self.is_answering and self.said:
+                self.parts.append(self.said)
+            self.said, self.is_answering = text_of(item.get("content")), item.get("phase") != "commentary"
         elif item.get("type") == "HookPrompt" and self.said:
             self.report.earlier_answers.append(self.said)
         call = self.calls.get(as_text(item.get("id")), {})

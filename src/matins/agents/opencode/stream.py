@@ -67,7 +67,7 @@ class Stream(Launch):
             report.answered, report.fault, self.said, self.may_end = True, None, [], False
         elif kind == "text":
             self.said.append(as_text(part.get("text")))
-            report.answer, report.draft = "\n".join(self.said) or None, ""
+            report.answer, report.draft = "\n\n".join(self.said) or None, ""
         elif kind == "tool_start":
             self.calls.add(as_text(part.get("id")))
         elif kind == "tool_use":
@@ -98,7 +98,7 @@ class Stream(Launch):
     def _end_step(self, reason: object) -> None:
         report = self.report
         self.may_end = reason not in ("tool-calls", "unknown")
-        report.answer = "\n".join(self.said) or None
+        report.answer = "\n\n".join(self.said) or None
         report.fault = report.fault or _CUT.get(as_text(reason))
 
     def _count(self, step: Record) -> None:

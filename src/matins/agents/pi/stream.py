@@ -91,7 +91,8 @@ class _Stream(Launch):
         report.answered = True
         if self.has_concluded:
             report.keep_answer()
-        report.answer, self.has_concluded = text_of(message.get("content")) or None, stop == "stop"
+        blocks = (as_text(block.get("text")) for block in as_records(message.get("content")))
+        report.answer, self.has_concluded = "\n\n".join(filter(None, blocks)) or None, stop == "stop"
         report.fault = errors.CUT_OFF if stop == "length" else None
 
     def _count(self, usage: Record) -> None:
