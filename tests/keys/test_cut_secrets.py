@@ -126,3 +126,9 @@ def test_a_line_that_is_too_long_to_decode_whole():
     line = bytearray(json.dumps({"text": f"{flood} {SECRET[:9]}\n{SECRET[:10]}"}).encode())
     Mask([SECRET]).in_place(line)
     assert json.loads(line)["text"].removeprefix(flood) == f" {'*' * 9}\n{'*' * 10}"
+
+
+def test_a_source_that_dies(matins):
+    matins.shell("job", "true", "--each", f"{HALF} >&2; exit 3", *STORED)
+    [failed] = matins.json("run", "job", status=1)
+    assert failed["error"].endswith("key ***")

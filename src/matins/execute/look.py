@@ -86,7 +86,7 @@ def _script(job: Job, env: dict[str, str], watch: Watch, limits: Limits, mask: M
     if stop := stop or heard.beat():
         raise Failure(f"its source was ended: {stop.message}")
     if code != 0:
-        said = outcome.last_words(mask.text(heard.err.decode(errors="replace")))
+        said = outcome.last_words(mask.cut_text(heard.err.decode(errors="replace")))
         raise Failure(f"its source {outcome.exited(code)}" + (f": {said}" if said else ", and must exit 0"))
     return heard.out.decode(errors="replace")
 
