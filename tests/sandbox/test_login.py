@@ -17,6 +17,10 @@ def real(tmp_path):
     return tmp_path / "own" / "auth.json"
 
 
+def in_step(real, copy):
+    return login.kept_in_step(str(real), str(copy), f"{copy.parent}.login")
+
+
 def until_it_holds(path, content):
     while json.loads(path.read_text()) != content:
         time.sleep(0.01)
@@ -24,7 +28,7 @@ def until_it_holds(path, content):
 
 def test_a_renewal_on_either_side_reaches_the_other_during_the_run(real, tmp_path):
     copy = tmp_path / "inside" / "auth.json"
-    with login.kept_in_step(str(real), str(copy)):
+    with in_step(real, copy):
         assert json.loads(copy.read_text()) == OLD
         copy.write_text(json.dumps(NEW))
         until_it_holds(real, NEW)
@@ -49,14 +53,14 @@ def test_a_renewal_on_either_side_reaches_the_other_during_the_run(real, tmp_pat
     ids=["command", "new entry", "wrong values", "logged out", "half written", "deep"],
 )
 def test_nothing_but_tokens_is_carried_out(real, tmp_path, written):
-    with login.kept_in_step(str(real), str(copy := tmp_path / "inside" / "auth.json")):
+    with in_step(real, copy := tmp_path / "inside" / "auth.json"):
         copy.write_text(written)
     assert json.loads(real.read_text()) == OLD
 
 
 def test_a_link_in_place_of_the_copy_is_neither_read_nor_written(real, tmp_path):
     (canary := tmp_path / "canary").write_text(json.dumps(NEW))
-    with login.kept_in_step(str(real), str(copy := tmp_path / "inside" / "auth.json")):
+    with in_step(real, copy := tmp_path / "inside" / "auth.json"):
         copy.unlink()
         copy.symlink_to(canary)
         real.write_text(json.dumps(later := OLD | {"two": {"key": "changed"}}))
@@ -67,10 +71,10 @@ def test_of_two_jobs_that_start_together_only_one_gets_the_expired_login(real, t
     given = []
 
     def second():
-        with login.kept_in_step(str(real), str(copy := tmp_path / "second" / "auth.json")):
+        with in_step(real, copy := tmp_path / "second" / "auth.json"):
             given.append(json.loads(copy.read_text()))
 
-    with login.kept_in_step(str(real), str(copy := tmp_path / "first" / "auth.json")):
+    with in_step(real, copy := tmp_path / "first" / "auth.json"):
         (waiting := threading.Thread(target=second)).start()
         waiting.join(0.5)
         copy.write_text(json.dumps(NEW))

@@ -14,12 +14,14 @@ from matins.execute.attempt import Attempt
 from matins.execute.watch import Stop
 from matins.model.run import Run
 from matins.store import Store
+lazy from matins.sandbox import agent as stand_ins
 lazy from matins.sandbox import command, probe
 lazy from matins.sandbox.agent import StandIn
-lazy from matins.sandbox.box import Box, Extra
+lazy from matins.sandbox.box import Box, Extra, records
 lazy from matins.sandbox.protection import SET_ASIDE
 
 _MOST_NAMED = 5
+_OF_NOTES = ".notes"
 
 
 def start(attempt: Attempt, request: Request) -> Launch:
@@ -63,7 +65,11 @@ def run(
 
 def after_death(dead: Run, scratch: str) -> Run:
     """Once the processes of a run whose runner died are gone, and before git is run in its folder."""
-    return _with_set_aside(dead, command.after_death(scratch))
+    set_aside = command.after_death(scratch)
+    stand_ins.after_death(scratch, dead.session_id)
+    for record in records(scratch, _OF_NOTES):
+        _take_back_notes(record)
+    return _with_set_aside(dead, set_aside)
 
 
 class _KeepingErrors:
@@ -110,8 +116,22 @@ def _copy_of(notes: str, folder: str) -> Iterator[str]:
     """A script's notes are in the store, which is hidden."""
     copy = os.path.join(folder, os.path.basename(notes))
     if os.path.exists(notes):
-        shutil.copyfile(notes, copy)
-    yield copy
+        shutil.copy2(notes, copy)
+        # After a power cut, a copy that had not reached the disk would take the place of the notes.
+        with open(copy, "rb") as file:
+            os.fsync(file.fileno())
+    os.symlink(notes, record := folder + _OF_NOTES)
+    try:
+        yield copy
+    finally:
+        _take_back_notes(record)
+
+
+def _take_back_notes(record: str) -> None:
+    """The record is a link to the notes. It goes first, as a second try would find no copy and remove them."""
+    notes = os.readlink(record)
+    copy = os.path.join(record.removesuffix(_OF_NOTES), os.path.basename(notes))
+    os.remove(record)
     if not os.path.lexists(copy):
         if os.path.exists(notes):
             os.remove(notes)

@@ -1,20 +1,22 @@
 """An agent's own folder in the sandbox: a stand-in with its settings, its login and the job's sessions."""
 
 import glob
+import json
 import os
 import re
 import shutil
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 
 from matins import agents, home
 from matins.agents import needs, text
 from matins.agents.contract import Launch, Record, Request
 from matins.sandbox import login, paths
-from matins.sandbox.box import Box, Extra
+from matins.sandbox.box import Box, Extra, records
 
 _SHARED_SKILLS = ".agents"
 _IN_JOBS_SESSIONS = "sandboxed"
+_OF_LOGIN, _OF_SESSIONS = ".login", ".sessions"
 
 
 class StandIn:
@@ -61,8 +63,12 @@ class StandIn:
         """No process of the agent may outlast the block."""
         with ExitStack() as held:
             held.callback(self._take_back)
-            for name, real in self._needs.logins.items():
-                held.enter_context(login.kept_in_step(real, os.path.join(self.folder, name)))
+            if kept := self._needs.sessions:
+                request = self._request
+                home.write(self.folder + _OF_SESSIONS, json.dumps([request.sessions, request.session, kept]))
+            for index, (name, real) in enumerate(self._needs.logins.items()):
+                copy, record = os.path.join(self.folder, name), f"{self.folder}.{index}{_OF_LOGIN}"
+                held.enter_context(login.kept_in_step(real, copy, record))
             yield
 
     def _fill(self) -> None:
@@ -89,9 +95,7 @@ class StandIn:
         if not kept:
             return
         report.session_file = report.session_file and os.path.realpath(report.session_file)
-        # So that the agent's own interface finds it. The id is the agent's word, so it may not be another's.
-        if report.session_id == self._request.session or not _files_of(report.session_id, kept, kept.real):
-            _copy_session(report.session_id, kept, self._sessions, kept.real)
+        _copy_back(report.session_id, self._request.session, kept, self._sessions)
 
     def _place(self, name: str) -> str:
         path = os.path.join(self.folder, name)
@@ -100,6 +104,24 @@ class StandIn:
 
     def _link(self, name: str, target: str) -> None:
         os.symlink(target, self._place(name))
+
+
+def after_death(scratch: str, session: str | None) -> None:
+    """Carry out the login and the session of an agent whose runner died."""
+    for record in records(scratch, _OF_LOGIN):
+        login.after_death(record)
+    for record in records(scratch, _OF_SESSIONS):
+        # A power cut may have left it empty.
+        with suppress(ValueError), open(record, encoding="utf-8") as file:
+            folder, asked, kept = json.load(file)
+            paths.remove_all_but_files(folder)
+            _copy_back(session, asked, needs.SessionFolder(*kept), os.path.join(folder, _IN_JOBS_SESSIONS))
+
+
+def _copy_back(session: str | None, asked: str | None, kept: needs.SessionFolder, source: str) -> None:
+    """So that the agent's own interface finds it. The id is the agent's word, so it may not be another's."""
+    if session == asked or not _files_of(session, kept, kept.real):
+        _copy_session(session, kept, source, kept.real)
 
 
 def _files_of(session: str | None, kept: needs.SessionFolder, folder: str) -> list[str]:

@@ -50,6 +50,11 @@ class Box(NamedTuple):
         return home.make(self.private, os.urandom(4).hex())
 
 
+def records(scratch: str, ending: str) -> list[str]:
+    """What a runner that died had yet to carry out. They lie beside the commands' folders, so none can write them."""
+    return [path for path in paths.names_in(os.path.join(scratch, PRIVATE)) if path.endswith(ending)]
+
+
 class Extra(NamedTuple):
     """What one command needs besides."""
 

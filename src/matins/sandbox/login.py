@@ -29,14 +29,15 @@ _DUE_MS = 5 * clock.MINUTE
 
 
 @contextmanager
-def kept_in_step(real: str, copy: str) -> Iterator[None]:
+def kept_in_step(real: str, copy: str, record: str) -> Iterator[None]:
+    """`record` is for `after_death`, and must be out of the sandbox's reach."""
     if not os.path.isfile(real):
         yield
         return
     with ExitStack() as turn:
         if _is_due(_read(real)):
             _wait_for_turn(real, turn)
-        pair, ended, mutex = _Pair(real, copy), threading.Event(), threading.Lock()
+        pair, ended, mutex = _Pair(real, copy, record), threading.Event(), threading.Lock()
 
         def follow() -> None:
             began = time.monotonic()
@@ -60,6 +61,15 @@ def kept_in_step(real: str, copy: str) -> Iterator[None]:
                     pair.exchange()
                 finally:
                     os.close(pair.folder)
+                with suppress(FileNotFoundError):
+                    os.remove(record)
+
+
+def after_death(record: str) -> None:
+    """The agent may have renewed its login after the runner died."""
+    real, copy, agreed = _read(record) or ("", "", None)
+    if real and os.path.realpath(copy) == copy:
+        os.close(_Pair(real, copy, record, agreed).folder)
 
 
 def renewed(kept: Any, before: Any, after: Any, key: str = "") -> Any:
@@ -74,11 +84,11 @@ def renewed(kept: Any, before: Any, after: Any, key: str = "") -> Any:
 
 
 class _Pair:
-    def __init__(self, real: str, copy: str) -> None:
+    def __init__(self, real: str, copy: str, record: str, agreed: Any = None) -> None:
         self.real, self.name = os.path.realpath(real), os.path.basename(copy)
+        self.copy, self.record, self.agreed = copy, record, agreed
         # Held open, so that a link put in its place leads nowhere.
         self.folder = os.open(home.make(os.path.dirname(copy)), os.O_RDONLY)
-        self.agreed: Any = None
         self.exchange()
 
     def exchange(self) -> None:
@@ -94,7 +104,9 @@ class _Pair:
             ) as file:
                 json.dump(merged, file)
             os.replace(draft, self.name, src_dir_fd=self.folder, dst_dir_fd=self.folder)
-        self.agreed = merged
+        before, self.agreed = self.agreed, merged
+        if merged != before:
+            home.write(self.record, json.dumps([self.real, self.copy, merged]))
 
 
 def _read(path: str, folder: int | None = None) -> Any:

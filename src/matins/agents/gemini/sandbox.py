@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from matins.agents.contract import Launch, Request
 from matins.agents.gemini import folders
-from matins.agents.needs import Needs, text_at, within
+from matins.agents.needs import Needs, SessionFolder, text_at, within
 from matins.agents.text import as_record
 
 PROJECT_SETTINGS = (".gemini",)
@@ -32,6 +32,8 @@ def needs(request: Request, stand_in: str) -> Needs:
         # Until it has a name for the folder, a session could be resumed only as a copy.
         {".gemini/projects.json": json.dumps({"projects": {os.path.realpath(request.cwd): "job"}})},
         within(folder, "oauth_creds.json", ".gemini"),
+        # So that a session outlives a runner that dies. No file is copied out, as the job keeps Gemini's.
+        sessions=SessionFolder(".gemini/tmp/job/chats", folder, ()),
         servers=as_record(settings.get("mcpServers")),
         read=[env.get(name, "") for name in variables],
     )
