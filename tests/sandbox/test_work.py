@@ -275,3 +275,17 @@ def test_a_run_fails_as_start_rather_than_run_unconfined(boxed, tmp_path):
     assert run["reason"] == "start" and "No permissions to create new namespace" in run["error"]
     assert not (boxed.folder / "ran").exists()
     assert "No permissions" in boxed.shell("other", "true", "--sandbox", status=2).stderr
+
+
+def test_a_bare_or_deep_repository_keeps_what_the_run_did_not_change(boxed):
+    boxed.git("clone", "-q", "--mirror", ".", bare := boxed.user_home / "backup.git")
+    agents.save(bare / "hooks" / "post-receive", "#!/bin/sh\n")
+    agents.save(bare / "hooks" / "update", "#!/bin/sh\n")
+    boxed.git("clone", "-q", ".", deep := boxed.folder / "a" / "b" / "c" / "d")
+    boxed.git("config", "pull.rebase", "true", cwd=deep)
+    script = f"""set -e; cd {deep}
+        git commit -q --allow-empty -m Work && git push -q {bare} main
+        echo theirs >> {bare}/hooks/update; touch {bare}/hooks/new"""
+    succeeds(boxed, script, "--write", bare)
+    renamed = sorted(boxed.user_home.rglob("*.from-sandbox"))
+    assert renamed == [bare / "hooks" / "new.from-sandbox", bare / "hooks" / "update.from-sandbox"]

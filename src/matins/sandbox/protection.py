@@ -7,7 +7,7 @@ placeholder would get in the way of) is looked at when the command has ended, an
 import json
 import os
 import stat
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from typing import NamedTuple
 
@@ -18,6 +18,7 @@ from matins.sandbox import git, paths, placeholders, protected
 SET_ASIDE = ".from-sandbox"
 RECORD = "protection"
 """The name of the file that holds a `Protection` while its command runs."""
+_POINTERS = (".git", "commondir")
 
 
 class Protection(NamedTuple):
@@ -31,6 +32,8 @@ class Protection(NamedTuple):
     folders: list[str]
     """Those to search for new repositories."""
     git_program: str | None
+    found: Mapping[str, list[int]] = {}
+    """The stamp of each file that git could already run, even in a repository that is bare or far down."""
 
 
 def begin(
@@ -60,7 +63,8 @@ def begin(
         link for path in real if real[path] != path for link in paths.links_on_the_way(path).items()
     )
     links = {link: target for link, target in every_link if paths.is_under(link, writable)}
-    begun = Protection(read_only, hard_linked, absent, links, folders, git_program)
+    found = {path: _stamp(path) for path, *_ in _runnable_by_git(folders) if _name(path) not in _POINTERS}
+    begun = Protection(read_only, hard_linked, absent, links, folders, git_program, found)
     home.write(record, json.dumps(begun))
     return begun
 
@@ -83,6 +87,8 @@ def end(record: str) -> list[str]:
         if path in before.hard_linked:
             deciding = []
         elif not os.path.lexists(path) or paths.is_under(path, before.read_only):
+            continue
+        elif before.found.get(path) == _stamp(path):
             continue
         is_new = any(_has_changed(each, since_ns) for each in (path, *deciding))
         if is_new and not _is_harmless(path, before.folders, before.git_program):
@@ -134,12 +140,20 @@ def _has_changed(path: str, since_ns: int) -> bool:
     return not os.path.lexists(path) or os.lstat(path).st_ctime_ns >= since_ns
 
 
+def _stamp(path: str) -> list[int]:
+    """It differs once the file has been written or replaced."""
+    with suppress(OSError):
+        found = os.lstat(path)
+        return [found.st_ino, found.st_ctime_ns]
+    return []
+
+
 def _is_harmless(path: str, folders: Sequence[str], git_program: str | None) -> bool:
     if os.path.islink(path):
         return False
     if _name(os.path.dirname(path)) == "hooks":
         return path.endswith((".sample", SET_ASIDE))
-    if _name(path) in (".git", "commondir"):
+    if _name(path) in _POINTERS:
         return paths.is_under(git.follow(path), folders)
     return git.is_harmless(git_program, path)
 
