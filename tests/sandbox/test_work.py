@@ -289,3 +289,22 @@ def test_a_bare_or_deep_repository_keeps_what_the_run_did_not_change(boxed):
     succeeds(boxed, script, "--write", bare)
     renamed = sorted(boxed.user_home.rglob("*.from-sandbox"))
     assert renamed == [bare / "hooks" / "new.from-sandbox", bare / "hooks" / "update.from-sandbox"]
+
+
+def test_a_protected_path_needs_no_folders_above_it(boxed):
+    boxed.git("config", "core.hooksPath", "web/.husky/_")
+    succeeds(boxed, "mkdir -p web/.husky/_")
+    assert os.listdir(boxed.folder / "web" / ".husky") == ["_.from-sandbox"]
+
+
+def test_node_modules_on_path_can_be_installed_afresh(boxed):
+    (programs := boxed.folder / "node_modules" / ".bin").mkdir(parents=True)
+    boxed.env["PATH"] = f"{programs}:{boxed.env['PATH']}"
+    succeeds(boxed, f"rm -r node_modules && mkdir -p {programs} && touch {programs}/git {programs}/tsc")
+    assert sorted(os.listdir(programs)) == ["git.from-sandbox", "tsc"]
+
+
+def test_a_hidden_project_gets_no_folder_in_place_of_a_settings_file(boxed):
+    """OpenCode stops at an opencode.json that is a folder."""
+    boxed.folder = boxed.folder.rename(boxed.user_home / ".dotfiles")
+    assert succeeds(boxed, "ls")["finalText"] == "README"

@@ -53,6 +53,8 @@ def _lock(path: str) -> int | None:
         except FileExistsError:
             pass
         except FileNotFoundError:
+            if not os.path.isdir(os.path.dirname(os.path.dirname(path))):
+                return None
             continue  # Another run has just removed the parent.
         except OSError:
             return None

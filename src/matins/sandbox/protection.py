@@ -104,7 +104,12 @@ def _can_have_placeholder(path: str) -> bool:
     parent, name = os.path.split(path)
     if _name(parent) == ".git":
         return name in ("hooks", "commondir")
-    is_hidden = name.startswith(".") or _name(parent).startswith(".")
+    # A project's own folder may be a hidden one, and an installer must be able to remove node_modules/.bin.
+    is_hidden = name.startswith(".") or (
+        _name(parent).startswith(".")
+        and _name(parent) != ".bin"
+        and name not in needs.every_project_setting()
+    )
     return is_hidden and name not in (*protected.HOOK_MANAGERS, *needs.NEVER_EMPTY)
 
 
