@@ -275,3 +275,36 @@ def test_a_run_fails_as_start_rather_than_run_unconfined(boxed, tmp_path):
     assert run["reason"] == "start" and "No permissions to create new namespace" in run["error"]
     assert not (boxed.folder / "ran").exists()
     assert "No permissions" in boxed.shell("other", "true", "--sandbox", status=2).stderr
+
+
+def test_a_bare_or_deep_repository_keeps_what_the_run_did_not_change(boxed):
+    boxed.git("clone", "-q", "--mirror", ".", bare := boxed.user_home / "backup.git")
+    agents.save(bare / "hooks" / "post-receive", "#!/bin/sh\n")
+    agents.save(bare / "hooks" / "update", "#!/bin/sh\n")
+    boxed.git("clone", "-q", ".", deep := boxed.folder / "a" / "b" / "c" / "d")
+    boxed.git("config", "pull.rebase", "true", cwd=deep)
+    script = f"""set -e; cd {deep}
+        git commit -q --allow-empty -m Work && git push -q {bare} main
+        echo theirs >> {bare}/hooks/update; touch {bare}/hooks/new"""
+    succeeds(boxed, script, "--write", bare)
+    renamed = sorted(boxed.user_home.rglob("*.from-sandbox"))
+    assert renamed == [bare / "hooks" / "new.from-sandbox", bare / "hooks" / "update.from-sandbox"]
+
+
+def test_a_protected_path_needs_no_folders_above_it(boxed):
+    boxed.git("config", "core.hooksPath", "web/.husky/_")
+    succeeds(boxed, "mkdir -p web/.husky/_")
+    assert os.listdir(boxed.folder / "web" / ".husky") == ["_.from-sandbox"]
+
+
+def test_node_modules_on_path_can_be_installed_afresh(boxed):
+    (programs := boxed.folder / "node_modules" / ".bin").mkdir(parents=True)
+    boxed.env["PATH"] = f"{programs}:{boxed.env['PATH']}"
+    succeeds(boxed, f"rm -r node_modules && mkdir -p {programs} && touch {programs}/git {programs}/tsc")
+    assert sorted(os.listdir(programs)) == ["git.from-sandbox", "tsc"]
+
+
+def test_a_hidden_project_gets_no_folder_in_place_of_a_settings_file(boxed):
+    """OpenCode stops at an opencode.json that is a folder."""
+    boxed.folder = boxed.folder.rename(boxed.user_home / ".dotfiles")
+    assert succeeds(boxed, "ls")["finalText"] == "README"
