@@ -64,6 +64,6 @@ def _cleaned_up(store: Store, run: Run, place: active.Active) -> Run:
     """A fault here must not keep the run from its record, or every tick would meet it again."""
     try:
         return steps.after_death(store, run, place)
-    except (Failure, OSError) as error:
+    except (Failure, OSError, ValueError) as error:
         run = run.with_note(f"what it left could not all be cleared away: {error}")
         return run.with_note(f"its work may be uncommitted, in {run.worktree.path}") if run.worktree else run

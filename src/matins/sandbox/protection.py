@@ -66,6 +66,8 @@ def begin(
     found = {path: _stamp(path) for path, *_ in _runnable_by_git(folders) if _name(path) not in _POINTERS}
     begun = Protection(read_only, hard_linked, absent, links, folders, git_program, found)
     home.write(record, json.dumps(begun))
+    with open(record, "rb") as file:
+        os.fsync(file.fileno())  # After a power cut, an empty record would leave what was planted in place.
     return begun
 
 
