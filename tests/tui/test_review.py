@@ -76,3 +76,20 @@ async def test_a_reply_revises_the_proposal_and_a_pull_request_asks_first(ui, ma
         await user.sees("Review 1 open", "Revised.", "+final")
         await user.press("p", sees="and open a draft pull request?")
         await user.press("y", sees="no remote")
+
+
+@pytest.mark.parametrize("check", ["true", "false"])
+async def test_a_reviewers_commits_are_not_left_out_unasked(ui, store, matins, check):
+    repo = Repository.with_remote(matins, matins.folder)
+    night(matins, "echo first > file", "--check", check, name="n" * 64, status=int(check == "false"))
+    (proposal,) = proposals.all_open(store)
+    repo("push", "origin", proposal.branch)
+    repo.move_remote({"theirs": "a mend\n"}, proposal.branch)
+    async with ui() as user:
+        await user.press("8", "m", sees="y yes")
+        assert user.has("without any commits that a reviewer has pushed") == (check == "false")
+        await user.press("y")
+        await user.rests()
+        if check == "true":
+            await user.sees(f"has commits that proposal {proposal.id} lacks", "&& git switch -")
+    assert ("file" in repo.files("main")) == (check == "false")

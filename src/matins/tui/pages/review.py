@@ -169,8 +169,14 @@ class Review(Listing[str], JobPage):
             )
 
         question = f'Merge "{shown.title}" into {shown.target} in {plain.folder(shown.folder)}'
+        question += ", though its check failed?" if is_forced else "?"
+        if is_forced and shown.remote:  # The core has one `force` for all three.
+            question += (
+                " That forces it, so it is merged without any commits that a reviewer has pushed,"
+                f" and even if it conflicts with {shown.remote}/{shown.target}."
+            )
         self.app.confirm(
-            question + (", though its check failed?" if is_forced else "?"),
+            question,
             partial(self.app.background.change, f"Merging {shown.id}", merge, merged),
         )
 
