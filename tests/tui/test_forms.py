@@ -9,7 +9,7 @@ from textual.widgets._collapsible import CollapsibleTitle
 from matins import clock
 from matins.model import options
 from matins.model.agent import NAMES
-from matins.service import lookup, operations
+from matins.service import config, lookup, operations
 from matins.store import jobs, settings, values
 from matins.tui.forms.job import JobForm
 from scripts.screenshot import as_text, drawn
@@ -238,3 +238,40 @@ async def test_secret_settings_are_never_shown(ui, store):
             await user.type("\n", sees="this replaces what is stored")
             assert not user.has("hunter") and settings.get(store, name) == value
             await user.press("escape", "escape")
+
+
+async def test_a_field_that_was_changed_elsewhere_too_is_not_overwritten_unasked(ui, add, store):
+    old, theirs, mine = (f"json://127.0.0.1:9/{SECRET}{n}" for n in "abc")
+    add("one", "old", notify=[old], env={"A": "1"})
+    async with ui() as user:
+        await user.press("e")
+        await user.fill(prompt="mine", notify=f"json://127.0.0.1:9/***1 {mine}", env="A B=2")
+        elsewhere = {"prompt": "theirs", "notify": [theirs], "env": {"C": "3"}}
+        edited = operations.change(store, "one", elsewhere, clock.now()).job
+        await user.press("ctrl+s")
+        await user.rests()
+        assert lookup.find(store, "one").spec == edited.spec
+        await user.sees("changed elsewhere since this form opened: prompt, notify.")
+        await user.press("ctrl+s", sees="Changed one.")
+    spec = lookup.find(store, "one").spec
+    assert (spec.prompt, spec.notify, spec.env) == ("mine", (old, mine), {"A": "1", "B": "2", "C": "3"})
+
+
+async def test_a_profile_that_was_changed_or_deleted_elsewhere_is_not_overwritten_unasked(ui, store):
+    config.put_profile(store, "work", {"agent": "pi", "access": "read", "args": "--old"})
+    async with ui() as user:
+        await user.type("6\n")
+        await user.fill(args="--old --mine")
+        theirs = config.put_profile(store, "work", {"args": "--old --theirs"})
+        await user.press("ctrl+s")
+        await user.rests()
+        assert list(settings.all_profiles(store)["work"].args) == list(theirs.args)
+        await user.sees("changed elsewhere since this form opened: args.")
+        await user.press("ctrl+s", sees="Saved work.")
+        await user.type("\n")
+        await user.fill(model="m1")
+        config.delete_profile(store, "work")
+        await user.press("ctrl+s")
+        await user.rests()
+        assert not settings.all_profiles(store)
+        await user.sees('the profile "work" was deleted')

@@ -23,6 +23,14 @@ type Saver = Callable[[Store], Callable[[], object]]
 """Work for another thread, which gives what to do once it is saved."""
 
 
+def require_unedited(changes: Mapping[str, object], known: dict[str, Any], stored: Mapping[str, Any]) -> None:
+    """A clash is refused once, and is then `known`. Variables are merged by name, so they have none."""
+    if clashes := [key for key in changes if key != "env" and known[key] != stored[key]]:
+        known.update((key, stored[key]) for key in clashes)
+        labels = ", ".join(key.replace("_", "-") for key in clashes)
+        raise Failure(f"changed elsewhere since this form opened: {labels}. Ctrl-S again overwrites that")
+
+
 class Fields(Widget):
     """Labels and editors, side by side."""
 

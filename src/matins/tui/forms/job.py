@@ -20,18 +20,20 @@ from matins.store import Store, settings
 from matins.tui import actions
 from matins.tui.forms import fields
 from matins.tui.forms.fields import YES_OR_NO, Field
-from matins.tui.forms.form import Form, Saver
+from matins.tui.forms.form import Form, Saver, require_unedited
+from matins.tui.page import job_at
 from matins.tui.text import Prose, clipped, put
 
 
 class JobForm(Form):
     def __init__(self, store: Store, job: Job | None) -> None:
         self.job, self._reading = job, Static(classes="remark")
+        self._known = job.spec._asdict() if job else {}
         super().__init__(*_fields_of(store, job))
 
     def turn_to(self, job: Job | None) -> None:
         """For a form that was made for a new job, and is free."""
-        self.job = job
+        self.job, self._known = job, job.spec._asdict() if job else {}
         self.refill(*_fields_of(self.store, job))
 
     def heading(self) -> Text:
@@ -62,6 +64,7 @@ class JobForm(Form):
 
         def save(store: Store) -> Callable[[], object]:
             if job:
+                require_unedited(changes, self._known, job_at(store, job.key).spec._asdict())
                 switch = None if enable is None else bool(enable)
                 change = operations.change(
                     store, actions.name_of(store, job), changes, clock.now(), enable=switch
