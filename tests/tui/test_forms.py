@@ -275,3 +275,15 @@ async def test_a_profile_that_was_changed_or_deleted_elsewhere_is_not_overwritte
         await user.rests()
         assert not settings.all_profiles(store)
         await user.sees('the profile "work" was deleted')
+
+
+async def test_a_new_time_for_a_job_that_is_done_leaves_it_off_as_the_form_says(ui, add, store, matins):
+    add("one", when="in 1 second", enable=True)
+    matins.start("serve")
+    matins.until(lambda: lookup.find(store, "one").state == "done")
+    async with ui() as user:
+        await user.press("a", "e", sees="enabled │ no")
+        await user.fill(when="in 3 hours")
+        await user.press("ctrl+s", sees="Changed one.")
+        assert lookup.find(store, "one").state == "disabled"
+        await user.sees("It is disabled.")

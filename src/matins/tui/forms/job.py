@@ -66,6 +66,8 @@ class JobForm(Form):
             if job:
                 require_unedited(changes, self._known, job_at(store, job.key).spec._asdict())
                 switch = None if enable is None else bool(enable)
+                if job.state == "done" and "when" in changes:
+                    switch = bool(enable)  # Left to itself, the core would enable it while the form says no.
                 change = operations.change(
                     store, actions.name_of(store, job), changes, clock.now(), enable=switch
                 )
