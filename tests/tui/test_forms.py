@@ -287,3 +287,15 @@ async def test_a_new_time_for_a_job_that_is_done_leaves_it_off_as_the_form_says(
         await user.press("ctrl+s", sees="Changed one.")
         assert lookup.find(store, "one").state == "disabled"
         await user.sees("It is disabled.")
+
+
+@pytest.mark.parametrize("typed", ["AUTH=Bearer ", "KEY= ", "KEY = ", "kept "])
+async def test_a_secret_that_a_space_parts_from_its_name_is_not_shown(ui, add, typed):
+    add("one", env={"kept": "1"})
+    async with ui() as user:
+        await user.press("e")
+        await user.fill(env=f"kept HOME lower=1 {typed}{SECRET} NE")
+        await user.sees("kept HOME lower=• ", " NE")
+        assert not user.has("hunter")
+        await user.press("backspace", "backspace", "ctrl+s", sees="env: ")
+        assert not user.has("hunter")

@@ -1,5 +1,6 @@
 """An option as a line of text to edit, and that text as a value for the core. No secret is in the text shown."""
 
+import os
 import re
 import shlex
 from collections.abc import Callable, Mapping, Sequence
@@ -47,7 +48,10 @@ def of_option(option: Option, value: Any) -> Field:
     if option.shape == "variables":
         advice = "NAME=VALUE, with spaces between; a name alone keeps its stored value, or takes this shell's"
         return field._replace(
-            help=advice, text=" ".join(value), read=partial(_variables, value), hide=_hide_values
+            help=advice,
+            text=" ".join(value),
+            read=partial(_variables, value),
+            hide=partial(_hide_values, value),
         )
     if option.key == "notify":
         stored = {f"{hide_address(address)}{number}": address for number, address in enumerate(value, 1)}
@@ -87,12 +91,24 @@ def _default(option: Option) -> str:
     return "no" if option.default is False else str(option.default or "not set")
 
 
-def _hide_values(text: str) -> str:
-    return re.sub(_VALUE, lambda found: hide_all(found[0]), text)
+def _hide_values(stored: Mapping[str, str], text: str) -> str:
+    """A word with no "=" may be a value that a space has parted from its name."""
+
+    def hidden(found: re.Match[str]) -> str:
+        word = found[0]
+        is_name = word in stored or word in os.environ or re.fullmatch("[A-Z_]+", word)
+        return word if is_name or "=" in word else hide_all(word)
+
+    return re.sub(r"\S+", hidden, re.sub(_VALUE, lambda found: hide_all(found[0]), text))
 
 
 def _variables(stored: Mapping[str, str], text: str) -> dict[str, str | None]:
     words = shlex.split(text)
+    if any("=" not in word and word not in stored and word not in os.environ for word in words):
+        raise BadInput(  # The core's message would quote the word.
+            'a word with no "=" names no stored variable and none of this shell\'s; '
+            "give NAME=VALUE, with quotes round a value that has spaces"
+        )
     gone = dict.fromkeys(name for name in stored if name not in words)
     return {**gone, **options.pairs([word for word in words if word not in stored])}
 
