@@ -5,6 +5,8 @@ import shutil
 import sqlite3
 from contextlib import closing
 
+import pytest
+
 from matins import clock
 from matins.service import config, lookup, operations
 from matins.service.rules import Actor
@@ -173,3 +175,38 @@ if os.name == "posix":
             assert user.app.return_code == 0
         with open(store.path, "rb") as file:
             assert file.read() == b"not a database" * 400
+
+
+@pytest.mark.parametrize("key", ["space", "r"])
+async def test_a_job_in_review_that_changes_under_the_question_is_not_let_through(ui, store, key):
+    agent, changes = Actor("agent", "pi", "s"), {"agent": "shell", "when": "1h", "prompt": "echo read"}
+    operations.create(store, "theirs", changes, clock.now(), enable=True, actor=agent)
+    async with ui() as user:
+        await user.press(key, sees="it as shown above?")
+        operations.change(store, "theirs", {"prompt": "echo unread"}, clock.now(), actor=agent)
+        await user.press("y")
+        await user.rests()
+        assert (lookup.find(store, "theirs").state, list(runs.history(store))) == ("disabled", [])
+        await user.sees("has changed since it was shown", "echo unread")
+
+
+async def test_work_is_not_tried_again_with_what_an_agent_changed_unseen(ui, store, matins):
+    agent, changes = Actor("agent", "pi", "s"), {"agent": "shell", "when": "1h", "prompt": "exit 1"}
+    operations.create(store, "theirs", changes, clock.now(), actor=agent)
+    matins("run", "theirs", status=1)
+    operations.change(store, "theirs", {"prompt": "echo unread"}, clock.now(), actor=agent)
+    async with ui() as user:
+        await user.press("2", "t")
+        await user.rests()
+        assert len(list(runs.history(store))) == 1
+        await user.sees("Run it as shown above?", "echo unread")
+        await user.press("y", sees="✓ ok")
+
+
+async def test_a_key_that_repeats_starts_one_run(ui, add, store, matins):
+    add("one")
+    async with ui() as user:
+        with store.write():
+            await user.type("rr")
+        await user.rests()
+    assert len(matins.settled()) == 1

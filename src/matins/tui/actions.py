@@ -96,7 +96,13 @@ class JobPage(Page):
         self.app.edit_job(self._job)
 
     def action_enable(self) -> None:
-        self._once_reviewed("Enable", self._operation("Enabling", "Enabled", operations.enable))
+        job = self._job
+
+        def enable(store: Store, name: str, now: int) -> Change:
+            require_as_shown(store, job)
+            return operations.enable(store, name, now)
+
+        self._once_reviewed("Enable", job, self._operation("Enabling", "Enabled", enable))
 
     def action_disable(self) -> None:
         self._operation("Disabling", "Disabled", operations.disable)()
@@ -118,34 +124,24 @@ class JobPage(Page):
         resume(self.app, self._job)
 
     def action_start(self) -> None:
-        app, job = self.app, self._job
-
-        def start() -> None:
-            app.background.change(
-                f"Starting {job.id}", lambda store: begun(manual.start(store, job, clock.now())), watcher(app)
-            )
-
-        self._once_reviewed("Run", start)
+        job = self._job
+        self._launch(job, lambda store: manual.start(store, job, clock.now()))
 
     def action_retry(self) -> None:
         job, run_id = self._job, self.run and self.run.id
-        self.app.background.change(
-            f"Starting {job.id}",
-            lambda store: begun(manual.retry(store, job, run_id, clock.now())),
-            watcher(self.app),
-        )
+        self._launch(job, lambda store: manual.retry(store, job, run_id, clock.now()))
 
     def action_reply(self) -> None:
         job = self._job
         to = manual.last_session(self.store, job, self.run)
         began = marks.moment(marks.began(self.run or to), self.app.now)
-        self.app.push_screen(
-            Ask(
-                f"Reply to {job.id}, in the session of its run of {began}",
-                lambda store, text: begun(manual.reply(store, job, text, clock.now(), to)),
-                watcher(self.app),
-            )
-        )
+
+        def reply(store: Store, text: str) -> Run:
+            require_as_shown(store, job)
+            return begun(manual.reply(store, job, text, clock.now(), to))
+
+        question = f"Reply to {job.id}, in the session of its run of {began}"
+        self._once_reviewed("Run", job, lambda: self.app.push_screen(Ask(question, reply, watcher(self.app))))
 
     def action_kill(self) -> None:
         app, job = self.app, self._job
@@ -178,9 +174,20 @@ class JobPage(Page):
             partial(report, self.app, done),
         )
 
-    def _once_reviewed(self, verb: str, do: Callable[[], None]) -> None:
+    def _launch(self, job: Job, ask: Callable[[Store], Run]) -> None:
+        app, doing = self.app, f"Starting {job.id}"
+        if doing in app.background.pending:
+            raise Failure(f"a run of {job.id} was being started, so that key started no other")
+
+        def work(store: Store) -> Run:
+            require_as_shown(store, job)
+            return begun(ask(store))
+
+        self._once_reviewed("Run", job, lambda: app.background.change(doing, work, watcher(app)))
+
+    def _once_reviewed(self, verb: str, job: Job, do: Callable[[], object]) -> None:
         """As the command does, show what an agent asked for."""
-        if (job := self._job).review:
+        if job.review:
             self.app.show_job(job.key)
             self.app.confirm(f"{job.id} waits for review, since {job.review}. {verb} it as shown above?", do)
         else:
@@ -214,6 +221,12 @@ def name_of(store: Store, job: Job) -> str:
     if (holder := jobs.by_name(store, job.id)) and holder.key != job.key:
         raise Failure(f"the name {quote(job.id)} has passed to another job")
     return job.id
+
+
+def require_as_shown(store: Store, job: Job) -> None:
+    """A review is of the job that was on the screen."""
+    if (stored := job_at(store, job.key)).review and stored.spec != job.spec:
+        raise Failure(f"{job.id} has changed since it was shown, and waits for review; look at it again")
 
 
 def report(app: Matins, verb: str, change: Change) -> None:

@@ -68,6 +68,8 @@ class JobForm(Form):
                 switch = None if enable is None else bool(enable)
                 if job.state == "done" and "when" in changes:
                     switch = bool(enable)  # Left to itself, the core would enable it while the form says no.
+                if switch:
+                    actions.require_as_shown(store, job)
                 change = operations.change(
                     store, actions.name_of(store, job), changes, clock.now(), enable=switch
                 )

@@ -83,11 +83,7 @@ class Queue(Listing[str], JobPage):
         job, item = self._job, self._item
         # What was set aside has no run to name, and is all tried together.
         run_id = item.run_id if item and item.state == "owed" else None
-        self.app.background.change(
-            f"Starting {job.id}",
-            lambda store: actions.begun(manual.retry(store, job, run_id, clock.now())),
-            actions.watcher(self.app),
-        )
+        self._launch(job, lambda store: manual.retry(store, job, run_id, clock.now()))
 
     def action_drop(self) -> None:
         job, item = self._job, self._item
