@@ -1,5 +1,7 @@
 """The timeline and usage, and every page at every size."""
 
+import threading
+
 import pytest
 
 from matins import clock
@@ -9,7 +11,7 @@ from matins.model.holds import Hold
 from matins.model.item import Data, new_item
 from matins.model.quota import Reading
 from matins.service import config, operations, owed
-from matins.store import accounts
+from matins.store import accounts, runs
 from matins.tui.forms.editors import Choice
 from scripts import sample
 
@@ -123,3 +125,84 @@ async def test_quitting_while_the_form_is_mounted_ahead_is_clean(ui, monkeypatch
         monkeypatch.setattr(Choice, "on_compose", lambda _: user.app.exit(), raising=False)
         await user.until(lambda: user.app.return_code is not None)
     assert user.app.return_code == 0
+
+
+def owe(store, job, key, **fields):
+    item = new_item(job, "input", "input", clock.now(), key)._replace(data=[Data("the input", f"{key}-data")])
+    with store.write():
+        return transitions.claim(store, item._replace(**fields))
+
+
+async def test_trying_one_item_that_was_set_aside_asks_before_it_runs_them_all(ui, add, store, matins):
+    job = add("one", enable=True)
+    for key in "abc":
+        owe(store, job, key, state="aside", wait="aside")
+    async with ui() as user:
+        await user.press("9", "down", "t")
+        await user.rests()
+        assert [item.state for item in owed.listed(store, "one")] == ["aside"] * 3
+        await user.sees("Run all 3 items of one that were set aside?")
+        await user.press("y")
+        await user.rests()
+    assert len(matins.settled(count=3)) == 3
+
+
+async def test_trying_an_item_that_has_left_the_queue_runs_no_other(ui, add, store):
+    job = add("one", enable=True)
+    owe(store, job, "shown", state="aside", wait="aside")
+    async with ui() as user:
+        await user.press("9", sees="t try now")
+        slow = threading.Event()
+        user.app.background.change("", lambda _: slow.wait(90))
+        await user.press("t")
+        owed.drop(store, "one", "shown", clock.now())
+        slow.set()
+        await user.rests()
+        assert [run.reason for run in runs.history(store)] == ["dropped"]
+        await user.sees("has changed since it was shown")
+
+
+async def test_dropping_an_item_tells_of_those_that_share_its_key(ui, add, store):
+    job = add("one")
+    owe(store, job, "file", attempt=2)
+    async with ui() as user:
+        await user.press("9", "ctrl+d", sees="Drop file of one?")
+        owe(store, job, "file")
+        await user.press("y")
+        await user.rests()
+        assert len(owed.listed(store, "one")) == 2
+        await user.sees("has changed since it was shown")
+        await user.press("ctrl+d", sees="Drop file of one? All 2 items with its key go.")
+        await user.press("y", sees="Nothing is owed.")
+
+
+@pytest.fixture
+def two_in_line(add, store, matins):
+    """A run that lasts until there is a file "go", and another that waits for it."""
+    job = add("one", "until rm go 2>/dev/null; do sleep 0.05; done", enable=True)
+    for key in "ab":
+        owe(store, job, key)
+    matins.start("serve")
+    return matins.until(lambda: runs.running(store, "one"))[0]
+
+
+async def test_a_kill_ends_only_the_run_that_it_asked_about(ui, store, matins, two_in_line):
+    async with ui() as user:
+        await user.press("ctrl+k", sees="Kill the run of one?")
+        (matins.folder / "go").touch()
+        await user.until(lambda: [run for run in runs.running(store, "one") if run.id != two_in_line.id])
+        await user.press("y")
+        await user.rests()
+        (matins.folder / "go").touch()
+        assert [run["status"] for run in matins.settled(count=2)] == ["ok", "ok"]
+        await user.sees("that run of one has ended")
+
+
+async def test_a_kill_on_a_run_that_waits_says_which_run_it_would_end(ui, store, two_in_line):
+    async with ui() as user:
+        await user.press("2", "home", sees="Runs 2")
+        assert user.app.page.run.status == "waiting"
+        await user.press("ctrl+k", sees="y yes")
+        assert user.has("Kill the run of one that is going, and not the one shown?")
+        await user.press("n", "end", "ctrl+k", sees="Kill the run of one?")
+        await user.press("y", sees="Asked the run of one to end.")

@@ -12,7 +12,7 @@ from matins.errors import Failure, quote
 from matins.model.job import Job
 from matins.model.run import Run
 from matins.service import backend
-from matins.store import Store, jobs
+from matins.store import Store, jobs, runs
 from matins.tui import marks
 from matins.tui.dialogs import Ask
 from matins.tui.page import Gone, Page, job_at
@@ -145,17 +145,25 @@ class JobPage(Page):
 
     def action_kill(self) -> None:
         app, job = self.app, self._job
+        shown = _going(self.store, job)
+
+        def work(store: Store) -> list[Run]:
+            if shown and shown.isdisjoint(_going(store, job)):
+                raise Failure(f"that run of {job.id} has ended meanwhile, so nothing was killed")
+            return manual.kill(store, name_of(store, job), clock.now())
 
         def kill() -> None:
             app.background.change(
                 f"Ending {job.id}",
-                lambda store: manual.kill(store, name_of(store, job), clock.now()),
+                work,
                 lambda ended: app.say(
                     f"Asked the run of {job.id} to end." if ended else f"{job.id} is not running."
                 ),
             )
 
-        app.confirm(f"Kill the run of {job.id}?", kill)
+        is_other = shown and self.run and self.run.id not in shown
+        which = " that is going, and not the one shown" if is_other else ""
+        app.confirm(f"Kill the run of {job.id}{which}?", kill)
 
     def action_reopen(self) -> None:
         manual.last_session(self.store, self._job)
@@ -221,6 +229,10 @@ def name_of(store: Store, job: Job) -> str:
     if (holder := jobs.by_name(store, job.id)) and holder.key != job.key:
         raise Failure(f"the name {quote(job.id)} has passed to another job")
     return job.id
+
+
+def _going(store: Store, job: Job) -> set[str]:
+    return {run.id for run in runs.running_anywhere(store) if run.job_key == job.key}
 
 
 def require_as_shown(store: Store, job: Job) -> None:

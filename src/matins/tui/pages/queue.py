@@ -1,5 +1,6 @@
 """What jobs owe, and why it waits."""
 
+from collections.abc import Callable
 from functools import partial
 
 from rich.console import RenderableType
@@ -7,7 +8,10 @@ from rich.text import Text
 from textual.binding import Binding
 
 from matins import clock, plain
+from matins.errors import Failure
 from matins.model.item import Item
+from matins.model.job import Job
+from matins.model.run import Run
 from matins.service import manual, owed
 from matins.store import Store, items, lists
 from matins.tui import actions
@@ -81,23 +85,45 @@ class Queue(Listing[str], JobPage):
 
     def action_try_now(self) -> None:
         job, item = self._job, self._item
+        assert item
+        if item.state == "owed":
+            self._launch(job, lambda store: manual.retry(store, job, item.run_id, clock.now()))
+            return
         # What was set aside has no run to name, and is all tried together.
-        run_id = item.run_id if item and item.state == "owed" else None
-        self._launch(job, lambda store: manual.retry(store, job, run_id, clock.now()))
+        shown = self._alike(item, lambda each: each.state == "aside")
+
+        def retry(store: Store) -> Run:
+            _require_unchanged(store, job, shown, lambda each: each.state == "aside")
+            return manual.retry(store, job, None, clock.now())
+
+        launch = partial(self._launch, job, retry)
+        if len(shown) > 1:
+            self.app.confirm(f"Run all {len(shown):,} items of {job.id} that were set aside?", launch)
+        else:
+            launch()
 
     def action_drop(self) -> None:
         job, item = self._job, self._item
         assert item
+        # The core drops by key, which a file's new change shares with an earlier one that is tried again.
+        shown = self._alike(item, lambda each: each.key == item.key)
 
         def drop(store: Store) -> None:
+            _require_unchanged(store, job, shown, lambda each: each.key == item.key)
             owed.drop(store, actions.name_of(store, job), item.key, clock.now())
 
         def dropped(_: None) -> None:
             self.app.say(f"Dropped {_name(item)} of {job.id}. t on its record, under Runs, tries it again.")
 
+        others = f" All {len(shown):,} items with its key go." if len(shown) > 1 else ""
         self.app.confirm(
-            f"Drop {_name(item)} of {job.id}?", partial(self.app.background.change, "Dropping", drop, dropped)
+            f"Drop {_name(item)} of {job.id}?{others}",
+            partial(self.app.background.change, "Dropping", drop, dropped),
         )
+
+    def _alike(self, item: Item, is_meant: Callable[[Item], bool]) -> set[str]:
+        every = items.of_job(self.store, item.job_key, "owed", "aside")
+        return {item.id, *(each.id for each in every if is_meant(each))}
 
     def _get(self, item_id: str) -> Item | None:
         return self._on_queues.get(item_id) or items.get(self.store, item_id)
@@ -107,6 +133,11 @@ class Queue(Listing[str], JobPage):
         if item.wait in ("retry", "network") and item.not_before > self.app.now:
             return f"{why}; the next try is at {clock.local(item.not_before, '%H:%M:%S')}"
         return why
+
+
+def _require_unchanged(store: Store, job: Job, shown: set[str], is_meant: Callable[[Item], bool]) -> None:
+    if {each.id for each in owed.listed(store, actions.name_of(store, job)) if is_meant(each)} != shown:
+        raise Failure(f"what {job.id} owes has changed since it was shown; look at it again")
 
 
 def _name(item: Item) -> str:
