@@ -10,7 +10,7 @@ import pytest
 from matins import clock
 from matins.service import config, lookup, operations
 from matins.service.rules import Actor
-from matins.store import jobs, runs, settings
+from matins.store import Store, jobs, runs, settings
 
 
 async def test_first_steps_lead_to_a_job_that_runs(ui, store):
@@ -183,7 +183,8 @@ async def test_a_job_in_review_that_changes_under_the_question_is_not_let_throug
     operations.create(store, "theirs", changes, clock.now(), enable=True, actor=agent)
     async with ui() as user:
         await user.press(key, sees="it as shown above?")
-        operations.change(store, "theirs", {"prompt": "echo unread"}, clock.now(), actor=agent)
+        with closing(Store(store.home)) as elsewhere:
+            operations.change(elsewhere, "theirs", {"prompt": "echo unread"}, clock.now(), actor=agent)
         await user.press("y")
         await user.rests()
         assert (lookup.find(store, "theirs").state, list(runs.history(store))) == ("disabled", [])
