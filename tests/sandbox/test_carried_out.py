@@ -76,3 +76,13 @@ def test_a_session_outlives_the_runner(boxed, server, agent, then):
     server.play(["Again."])
     [reply] = boxed.json("reply", "job", "Go on.")
     assert (reply["status"], reply["sessionId"]) == ("ok", session), reply
+
+
+def test_a_damaged_record_of_protection_does_not_keep_a_dead_run_from_its_own(boxed):
+    boxed.shell("job", "touch began; sleep 600", "--sandbox")
+    boxed("run", "job", "--detach")
+    kill_runner(boxed)
+    [record] = boxed.home.glob("active/**/protection")
+    record.write_text("")
+    recover(boxed)
+    assert "could not all be cleared away" in boxed.json("log")[0]["notes"][0]
