@@ -11,10 +11,10 @@ from matins.proposals.journal import Journal
 
 def take(
     repository: Git, path: str, branch: str, commit: str, secrets: Sequence[str]
-) -> tuple[Git, list[str]]:
-    """The worktree with that commit checked out, made if need be, and notes on what was found in it."""
+) -> tuple[Git, list[str], list[str]]:
+    """The worktree with that commit checked out, made if need be; its ignored files; and notes on what was found."""
     tree, noted, notes = worktree.find(repository, path), journal.read(path), []
-    is_disposable, is_clean = noted is not None and noted.began_ns is None, False
+    is_disposable, found = noted is not None and noted.began_ns is None, None
     if tree is None and is_disposable:
         worktree.remove(path)
     elif tree is None and os.path.lexists(path):
@@ -25,15 +25,15 @@ def take(
         worktree.quit_operations(tree)
         if not is_disposable:
             notes = _set_submodules_aside(tree)
-            found = worktree.status(tree, ignored=False)
-            is_clean = found.is_clean
+            found = worktree.status(tree)
             notes += _set_aside(tree, noted, found, branch, secrets)
         worktree.remove_included(tree, noted.included if noted else ())
     journal.mark_disposable(path)
     tree = tree or worktree.create(repository, path, commit)
-    if not is_clean or tree.commit("HEAD") != commit:
-        worktree.check_out(tree, commit)
-    return tree, notes
+    if found and found.is_clean and tree.commit("HEAD") == commit:
+        return tree, found.ignored, notes
+    worktree.check_out(tree, commit)
+    return tree, worktree.ignored(tree), notes
 
 
 def leave(tree: Git, noted: Journal, keeper: kept.Keeper, found: worktree.Status | None) -> list[str]:

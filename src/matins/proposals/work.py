@@ -59,10 +59,12 @@ class Work:
         proposals.put(self._store, (stored or proposal)._replace(working=run_id))
         git("update-ref", "-m", f"matins: run {run_id}", proposal.ref, start.commit, old_tip or "")
         proposals.put(self._store, proposal._replace(working=run_id))
-        tree, notes = reuse.take(git, self.path, proposal.branch, start.commit, self._secrets)
+        tree, ignored, notes = reuse.take(git, self.path, proposal.branch, start.commit, self._secrets)
         self.notes += notes
         noted = Journal(self.path, tree.git_dir or "", run_id, proposal.branch, start.commit)
-        noted = journal.write(noted._replace(base=start.base_commit, replaces_start=proposal.unvetted))
+        noted = journal.write(
+            noted._replace(base=start.base_commit, replaces_start=proposal.unvetted, ignored=ignored)
+        )
         worktree.attach(tree, proposal.branch)
         filled, notes = submodules.fill(tree, proposal.base_commit)
         self.notes += notes
@@ -76,11 +78,11 @@ class Work:
         assert tree and noted
         if was_set_up:
             worktree.repair(tree)
-        # Even with no set-up there are earlier runs' ignored files, and submodules that could not be updated.
-        found = worktree.status(tree)
-        changes = {path: worktree.digest(tree, path) for path in found.changed}
-        made = [*found.untracked, *(submodules.written_in(tree, noted.submodules) if was_set_up else ())]
-        noted = noted._replace(set_up=changes | dict.fromkeys(made), ignored=found.ignored)
+        if was_set_up or noted.submodules:  # A submodule that could not be updated is a change too.
+            found = worktree.status(tree)
+            changes = {path: worktree.digest(tree, path) for path in found.changed}
+            made = [*found.untracked, *(submodules.written_in(tree, noted.submodules) if was_set_up else ())]
+            noted = noted._replace(set_up=changes | dict.fromkeys(made), ignored=found.ignored)
         known = tree("rev-parse", "--branches").split()
         if start.to_resolve:
             noted = noted._replace(conflict=self._begin_merge(tree, start.to_resolve))
