@@ -6,7 +6,8 @@ import pytest
 
 from matins.clock import DAY, HOUR, MINUTE, SECOND
 from matins.engine import recover
-from matins.model.intake import Event, Finds, digest
+from matins.model.intake import digest
+from matins.model.item import Event, Finds
 from matins.model.run import Cause
 from matins.service import inputs, later, manual, operations, owed
 from matins.store import items, values

@@ -1,7 +1,9 @@
 """Real ticks, dispatchers and runners. Where the time matters, faketime sets it."""
 
+import shutil
 from collections import Counter
 from contextlib import nullcontext
+from pathlib import Path
 
 import pytest
 
@@ -288,3 +290,18 @@ def test_a_run_may_only_disable_its_own_job(matins):
     )
     assert matins.json("run", "a")[0]["finalText"].split() == ["1"] * 9 + ["0"]
     assert [(job["id"], job["enabled"]) for job in matins.json("list")] == [("a", False), ("other", True)]
+
+
+def test_a_dispatcher_that_outlives_an_upgrade_starts_runners_of_the_new_version(matins, tmp_path):
+    package = shutil.copytree(Path(detach.__file__).parents[1], tmp_path / "site/matins")
+    matins.env["PYTHONPATH"] = str(package.parent)
+    matins.shell("a", 'echo "$MATINS_NEW_DUE_AT"', "--enable", when="in 65s")
+    matins("tick")
+    matins.until(lambda: list(matins.home.glob("dispatchers/*")))
+    changed = package / "execute/times.py"
+    changed.write_text(changed.read_text().replace("MATINS_DUE_AT", "MATINS_NEW_DUE_AT"))
+    (package / "__init__.py").touch()
+    matins("edit", "a", "--when", "in 2s")
+    matins.until(lambda: matins.json("get", "a")[0]["state"] == "done")
+    [run] = matins.json("log")
+    assert run["finalText"] == run["dueAt"]

@@ -9,7 +9,7 @@ from matins.store import Store
 lazy from matins.errors import BadInput
 lazy from matins.model import budgets, holds
 lazy from matins.model.budgets import Cap
-lazy from matins.model.job import ALL_JOBS, Job, Spec
+lazy from matins.model.job import Job
 lazy from matins.model.run import Run
 lazy from matins.schedule import zones
 lazy from matins.store import accounts, items, jobs, runs, values
@@ -24,19 +24,7 @@ def day(now: int, job: Job | None = None) -> str:
 
 
 def caps(store: Store, job: Job, now: int) -> list[Cap]:
-    return caps_on(store, job.id, job.spec, day(now, job))
-
-
-def caps_on(store: Store, name: str, spec: Spec, date: str) -> list[Cap]:
-    """Those that bind a job on a day."""
-    settings = values.every(store, "settings")
-    given = (
-        (name, date, spec.budget_day),
-        (name, date[:7], spec.budget_month),
-        (ALL_JOBS, date, settings.get("budget-day")),
-        (ALL_JOBS, date[:7], settings.get("budget-month")),
-    )
-    return [Cap(who, period, budgets.parse(text)) for who, period, text in given if text]
+    return budgets.caps(job.id, job.spec, values.every(store, "settings"), day(now, job))
 
 
 def left(store: Store, cap: Cap) -> float:

@@ -5,8 +5,7 @@ from datetime import date, timedelta
 from typing import NamedTuple
 
 from matins.accounts import ledger
-from matins.model.budgets import Spent
-from matins.model.job import ALL_JOBS
+from matins.model.budgets import ALL_JOBS, Spent
 from matins.store import Store, accounts
 
 

@@ -10,8 +10,7 @@ lazy from matins.accounts import usage
 lazy from matins.cli.log import known
 lazy from matins.errors import BadInput
 lazy from matins.model import options
-lazy from matins.model.budgets import Spent
-lazy from matins.model.job import ALL_JOBS
+lazy from matins.model.budgets import ALL_JOBS, Spent
 lazy from matins.model.quota import Reading
 
 _MOST_JOBS = 30

@@ -28,6 +28,15 @@ runner_starter: Callable[[str], bool] | None = None
 """A process with threads may have another fork its runners. It returns False if that could not."""
 
 
+def installed_at() -> float | None:
+    """Of a file that every version has. None while an installer has it away."""
+    mark = os.path.join(os.path.dirname(os.path.dirname(__file__)), "__init__.py")
+    return os.stat(mark).st_ctime if os.path.exists(mark) else None
+
+
+LOADED_INSTALL = installed_at()
+
+
 def log(store: Store) -> str:
     """Where a detached process says what it could not record."""
     return os.path.join(store.home, "errors.log")
@@ -78,7 +87,13 @@ def has_one_thread() -> bool:
 
 
 def _can_fork(store: Store) -> bool:
-    return store.may_fork and has_one_thread() and _generation < _MOST_GENERATIONS
+    """Not after an upgrade, since a fork would load new modules beside its old ones."""
+    return (
+        store.may_fork
+        and has_one_thread()
+        and _generation < _MOST_GENERATIONS
+        and installed_at() == LOADED_INSTALL
+    )
 
 
 def become(folder: str, role: str, args: tuple[str, ...] | list[str]) -> None:

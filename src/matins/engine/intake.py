@@ -7,8 +7,8 @@ from functools import partial
 from matins.clock import DAY, NEVER
 from matins.engine import faults, obstacles, transitions
 from matins.model import intake
-from matins.model.intake import Event, FirstFinds, Limits
-from matins.model.item import Data, Item, new_item
+from matins.model.intake import FirstFinds, Limits
+from matins.model.item import Data, Event, Item, new_item
 from matins.model.job import Job
 from matins.model.run import Run, fresh
 from matins.store import Store, items, jobs, pending, settings

@@ -7,14 +7,12 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from matins import agents, clock, home, locks
-from matins.engine import HORIZON, idle, recover, tick, wake
+from matins.engine import HORIZON, detach, idle, recover, tick, wake
 from matins.errors import Failure
 from matins.model import agent
 from matins.store import Error, Store, pending
 lazy from matins.engine import runner
 
-_INSTALLED = os.path.join(os.path.dirname(os.path.dirname(__file__)), "__init__.py")
-"""A file that every version has."""
 _SLICE = 0.25
 _UPGRADE = 5
 """Seconds in which an installer has written all its files."""
@@ -49,18 +47,13 @@ def main(store: Store) -> None:
 
 def serve(store: Store, began: Callable[[], None], report: Callable[[Failure], None]) -> None:
     """Until matins is upgraded. A store that fails for a while is reported, and tried again."""
-    installed = os.stat(_INSTALLED).st_ctime
     pending.is_idle(store)
     lock = locks.Lock(wake.serve_lock(store))
     _preload()
     held = lock.take(wait=False)
     began()
     ticked = -clock.NEVER
-    # Runners are forks of this process, and would load new modules beside its old ones.
-    while (
-        not os.path.exists(_INSTALLED)
-        or not installed < os.stat(_INSTALLED).st_ctime < time.time() - _UPGRADE
-    ):
+    while not (detach.LOADED_INSTALL or 0) < (detach.installed_at() or 0) < time.time() - _UPGRADE:
         try:
             if not os.path.exists(wake.serve_lock(store)):  # The state folder was deleted.
                 store.reopen_if_replaced()

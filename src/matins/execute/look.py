@@ -8,8 +8,8 @@ from matins.errors import Failure
 from matins.execute import environment, outcome, process
 from matins.execute.watch import Stop, Watch
 from matins.model import intake
-from matins.model.intake import Event, Finds, Limits
-from matins.model.item import Item
+from matins.model.intake import Limits
+from matins.model.item import Event, Finds, Item
 from matins.model.job import Job
 from matins.model.mask import Mask
 from matins.model.profiles import Profile

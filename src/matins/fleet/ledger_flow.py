@@ -11,8 +11,8 @@ from matins.accounts import ledger
 from matins.clock import HOUR, MINUTE
 from matins.fleet import wire
 from matins.fleet.wire import Json
+from matins.model.budgets import ALL_JOBS
 from matins.model.holds import Hold
-from matins.model.job import ALL_JOBS
 from matins.model.quota import Reading
 from matins.store import Store, accounts, fleet
 

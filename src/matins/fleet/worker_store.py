@@ -15,8 +15,9 @@ from matins.fleet import ledger_flow, limits, wire
 from matins.fleet.wire import Json
 from matins.model import options
 from matins.model.admission import Spending
+from matins.model.budgets import ALL_JOBS
 from matins.model.item import Item
-from matins.model.job import ALL_JOBS, Job
+from matins.model.job import Job
 from matins.model.message import Notice
 from matins.model.run import OPEN, Run
 from matins.notify import alerts

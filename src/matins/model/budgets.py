@@ -1,10 +1,13 @@
 """Budgets, in dollars or in tokens."""
 
 import re
+from collections.abc import Mapping
 from typing import NamedTuple
 
-from matins.model.job import ALL_JOBS
+from matins.model.job import Spec
 lazy from matins.errors import BadInput, quote
+
+ALL_JOBS = "*"
 
 
 class Spent(NamedTuple):
@@ -52,3 +55,14 @@ def parse(text: str) -> Budget:
     if amount >= 10_000 and not (found[1] or found[3]):
         raise BadInput(f'{quote(text)} could be dollars or tokens; write "{text} usd" or "{text} tokens"')
     return Budget(amount, True)
+
+
+def caps(name: str, spec: Spec, settings: Mapping[str, str], day: str) -> list[Cap]:
+    """Those that bind a job on a day."""
+    given = (
+        (name, day, spec.budget_day),
+        (name, day[:7], spec.budget_month),
+        (ALL_JOBS, day, settings.get("budget-day")),
+        (ALL_JOBS, day[:7], settings.get("budget-month")),
+    )
+    return [Cap(who, period, parse(text)) for who, period, text in given if text]

@@ -4,11 +4,11 @@ For a job with a source, a slot does not start the agent. It starts a look at th
 is found there becomes an item of its own.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Literal, NamedTuple
 lazy import hashlib
 
-lazy from matins.model.job import Job
+from matins.model.job import Job
 
 type FirstFinds = Literal["backfill", "from-now"]
 
@@ -60,22 +60,3 @@ def per_day(job: Job, agent: str | None) -> int | None:
 def digest(*parts: str) -> int:
     data = "\0".join(parts).encode(errors="surrogateescape")
     return int.from_bytes(hashlib.blake2b(data, digest_size=8).digest(), signed=True)
-
-
-class Event(NamedTuple):
-    key: str
-    """What the log calls it."""
-    text: str
-    digest: int | None = None
-    """By which it is remembered. One with none is new each time."""
-
-
-class Finds(NamedTuple):
-    """The result of one look."""
-
-    events: Sequence[Event] | None
-    """None if it takes another look to tell."""
-    state: Mapping[str, str] = {}
-    """The source's own notes for its next look."""
-    of: str = ""
-    """What was watched, which an edit may have changed since. Empty on a queue."""

@@ -1,18 +1,15 @@
 """An item is one piece of work that a job owes: a slot, another job's answer, an input, an event or a request."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from matins.clock import DAY, MINUTE, iso
 from matins.model.run import Run, Start, Trigger, Wait, Work, new_id
-lazy from matins.model.intake import Finds
 lazy from matins.model.job import Job
 
 type State = Literal["owed", "starting", "running", "done", "failed", "dropped", "aside"]
 type Kind = Literal["slot", "manual", "reply", "after", "input", "event"]
-# A record evaluates the types of its fields, though not an alias, and few items have finds.
-type _FindsOrNone = Finds | None
 
 FAILURES_BEFORE_REST = 3
 MOST_PILED_UP = 256 * 1024
@@ -42,6 +39,25 @@ class Continuation(NamedTuple):
     session: str
     prompt: str
     data: Sequence[Data] = ()
+
+
+class Event(NamedTuple):
+    key: str
+    """What the log calls it."""
+    text: str
+    digest: int | None = None
+    """By which it is remembered. One with none is new each time."""
+
+
+class Finds(NamedTuple):
+    """The result of one look."""
+
+    events: Sequence[Event] | None
+    """None if it takes another look to tell."""
+    state: Mapping[str, str] = {}
+    """The source's own notes for its next look."""
+    of: str = ""
+    """What was watched, which an edit may have changed since. Empty on a queue."""
 
 
 class Streak(NamedTuple):
@@ -114,7 +130,7 @@ class Item(NamedTuple):
     """With `tokens`, what its attempts so far have spent."""
     uses_a_time: bool = True
     """It counts towards a schedule's "5 times". A folder's share of a slot does not."""
-    finds: _FindsOrNone = None
+    finds: Finds | None = None
     """What its run found, if that was a look at the job's source."""
     siblings: Sequence[str] = ()
     """The runs for the other folders of the same request."""

@@ -7,8 +7,6 @@ from typing import Literal, NamedTuple
 lazy from matins.schedule.model import Plan, load
 
 PERSON = "person"
-ALL_JOBS = "*"
-"""In place of a job's name, in a total or a budget."""
 
 # A guest is another machine's job, kept by a worker so that it has somewhere to record its runs.
 type State = Literal["enabled", "disabled", "done", "deleted", "guest"]

@@ -7,8 +7,8 @@ from typing import Any, Literal, NamedTuple
 
 from matins import clock, plain
 from matins.errors import Failure
-from matins.model.budgets import Spent
-from matins.model.job import ALL_JOBS, Job
+from matins.model.budgets import ALL_JOBS, Spent
+from matins.model.job import Job
 from matins.model.message import Entry
 from matins.model.quota import Reading
 from matins.model.run import Run, Wait

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from importlib import import_module
 from typing import NamedTuple
 
-from matins.model.intake import Finds
+from matins.model.item import Finds
 from matins.model.job import Job, Source
 
 

@@ -2,7 +2,8 @@
 
 import json
 
-from matins.model.intake import Event, Finds, digest
+from matins.model.intake import digest
+from matins.model.item import Event, Finds
 from matins.sources import Look
 
 

@@ -7,7 +7,8 @@ from contextlib import suppress
 from stat import S_ISREG
 
 from matins.errors import Failure, quote
-from matins.model.intake import Event, Finds, digest
+from matins.model.intake import digest
+from matins.model.item import Event, Finds
 from matins.sources import Look
 
 _HALF_WRITTEN = (".part", ".crdownload", ".download")

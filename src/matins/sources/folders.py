@@ -4,7 +4,7 @@ import glob
 import os
 
 from matins.errors import Failure, quote
-from matins.model.intake import Event, Finds
+from matins.model.item import Event, Finds
 from matins.sources import Look
 
 

@@ -3,7 +3,7 @@
 import shlex
 
 from matins.errors import Failure
-from matins.model.intake import Event, Finds
+from matins.model.item import Event, Finds
 from matins.sources import Look
 
 _MOST_COMMITS = 500

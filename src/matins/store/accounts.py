@@ -2,9 +2,8 @@
 
 from matins.clock import HOUR
 from matins.store import Store
-lazy from matins.model.budgets import Spent
+lazy from matins.model.budgets import ALL_JOBS, Spent
 lazy from matins.model.holds import Hold
-lazy from matins.model.job import ALL_JOBS
 lazy from matins.model.quota import Reading
 lazy from matins.store import spend_log
 

@@ -4,8 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 lazy import json
 
-from matins.model.item import Continuation, Data, Item
-lazy from matins.model.intake import Event, Finds
+from matins.model.item import Continuation, Data, Event, Finds, Item
 
 type Json = dict[str, Any]
 

@@ -5,7 +5,7 @@ import os
 from contextlib import suppress
 
 from matins import home
-from matins.model.job import ALL_JOBS
+from matins.model.budgets import ALL_JOBS
 from matins.store import Store
 
 

@@ -7,10 +7,12 @@ from textual.binding import Binding
 
 from matins import plain
 from matins.accounts import ledger, usage
+from matins.model import budgets
+from matins.model.budgets import ALL_JOBS
 from matins.model.holds import Hold
-from matins.model.job import ALL_JOBS, Spec
+from matins.model.job import Spec
 from matins.service import holds
-from matins.store import accounts
+from matins.store import accounts, values
 from matins.tui import marks
 from matins.tui.dialogs import Ask
 from matins.tui.page import SEARCH, Listing
@@ -118,7 +120,7 @@ class Usage(Listing[str]):
 
     def _budgets(self) -> list[Text]:
         said = []
-        for cap in ledger.caps_on(self.store, "", Spec(), ledger.day(self.app.now)):
+        for cap in budgets.caps("", Spec(), values.every(self.store, "settings"), ledger.day(self.app.now)):
             left = ledger.left(self.store, cap)
             amount = plain.dollars(left) if cap.budget.in_dollars else f"{plain.amount(int(left))} tokens"
             said.append(
