@@ -137,8 +137,8 @@ def as_count(value: Any) -> int:
     return int(as_number(value))
 
 
-def text_of(content: Any) -> str:
+def text_of(content: Any, between: str = "\n") -> str:
     """A message's content, which is text or a list of blocks."""
     if isinstance(content, str):
         return content
-    return "\n".join(text for block in as_records(content) if (text := as_text(block.get("text"))))
+    return between.join(text for block in as_records(content) if (text := as_text(block.get("text"))))

@@ -91,8 +91,7 @@ class _Stream(Launch):
         report.answered = True
         if self.has_concluded:
             report.keep_answer()
-        blocks = (as_text(block.get("text")) for block in as_records(message.get("content")))
-        report.answer, self.has_concluded = "\n\n".join(filter(None, blocks)) or None, stop == "stop"
+        report.answer, self.has_concluded = text_of(message.get("content"), "\n\n") or None, stop == "stop"
         report.fault = errors.CUT_OFF if stop == "length" else None
 
     def _count(self, usage: Record) -> None:
